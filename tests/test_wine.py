@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(2160)]
 PYTHONS = {"3.8": "winpy38", "3.11": "winpy"}
 LAUNCHERS = [
     "tests/launchers/agent/test_hook.py",
-    "tests/launchers/agent/test_windows.py",
+    "tests/launchers/agent/trees/test_windows.py",
     "tests/launchers/fleet_file/test_saving.py",
     "tests/launchers/test_interpreters.py",
     "tests/launchers/test_logon.py",

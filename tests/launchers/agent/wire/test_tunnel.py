@@ -14,8 +14,8 @@ from rlfleet.launchers.agent.wire.link import LinkError
 from rlfleet.launchers.agent.wire.streams import CONTROLLER, WINDOW, Streams
 from rlfleet.launchers.agent.wire.tunnel import Tunnels
 from tests.launchers.agent.scripted import make_certificate
-from tests.launchers.agent.test_windows import not_on_wine
-from tests.launchers.agent.tunnelled import (
+from tests.launchers.agent.trees.test_windows import not_on_wine
+from tests.launchers.agent.wire.tunnelled import (
     RUN,
     Site,
     carries,

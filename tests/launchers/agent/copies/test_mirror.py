@@ -18,7 +18,7 @@ from rlfleet.launchers.agent.copies.manifest import ANSWER_BYTES, Item
 from rlfleet.launchers.agent.copies.mirror import Mirror, MirrorError
 from rlfleet.launchers.agent.copies.mirror_disk import is_link
 from rlfleet.launchers.agent.wire.link import LinkError
-from tests.launchers.agent.linked import linked
+from tests.launchers.agent.wire.linked import linked
 
 windows = pytest.mark.skipif(os.name != "nt", reason="only Windows locks files and folds case")
 posix = pytest.mark.skipif(os.name == "nt", reason="only POSIX has the executable bit")

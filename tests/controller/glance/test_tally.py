@@ -3,7 +3,6 @@
 import random
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -12,6 +11,7 @@ from rlfleet.controller.glance.tally import Tallies
 from rlfleet.controller.glance.verdict import judge
 from rlfleet.controller.stored.store import FILE_NAME, Store
 from rlfleet.monitors.metrics import CLIENTS, Sample
+from tests.checkout import RELEASED
 from tests.stored_runs import START, StoredRun
 
 pytestmark = pytest.mark.portable
@@ -200,7 +200,7 @@ def test_a_run_of_the_first_release_has_figures_too(tmp_path):
     folder = tmp_path / "0001"
     folder.mkdir()
     with closing(sqlite3.connect(folder / FILE_NAME)) as db:
-        db.executescript((Path(__file__).parents[1] / "version_1/run.sql").read_text())
+        db.executescript((RELEASED / "version_1" / "run.sql").read_text())
     with Store.reading(folder) as store:
         figures = Tallies().of(store, is_live=False).figures
         assert (store.version, figures["best_reward"], figures["restarts"]) == (1, (1, 2.5), 1)

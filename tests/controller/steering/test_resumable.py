@@ -9,7 +9,7 @@ from rlfleet.controller.steering import resumable
 from rlfleet.controller.stored import history
 from rlfleet.launchers.fleet_file.reading import load
 from rlfleet.launchers.planning import make_plan
-from tests.controller.test_differences import COMMAND, POLICY, TRAINER
+from tests.controller.steering.test_differences import COMMAND, POLICY, TRAINER
 
 # It counts the runs that it has been in.
 COUNTING = """

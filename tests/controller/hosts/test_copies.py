@@ -14,7 +14,7 @@ from rlfleet.launchers.agent.copies.manifest import ANSWER_BYTES, ASK_MANIFEST, 
 from rlfleet.launchers.agent.copies.mirror import Mirror, MirrorError
 from rlfleet.launchers.agent.wire.link import Declined
 from rlfleet.launchers.plan import Copy
-from tests.launchers.agent.linked import linked
+from tests.launchers.agent.wire.linked import linked
 
 
 class Pc:

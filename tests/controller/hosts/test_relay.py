@@ -10,7 +10,7 @@ import pytest
 from rlfleet.controller.hosts import identity, relay
 from rlfleet.controller.hosts.relay import Relay
 from rlfleet.launchers.agent.wire.streams import AGENT, CONTROLLER, WINDOW
-from tests.launchers.agent.tunnelled import (
+from tests.launchers.agent.wire.tunnelled import (
     RUN,
     Site,
     carries,

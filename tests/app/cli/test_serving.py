@@ -10,7 +10,6 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from importlib.util import find_spec
-from pathlib import Path
 
 import psutil
 import pytest
@@ -28,6 +27,7 @@ from tests.app.cli.shell import (
     read_until,
     running,
 )
+from tests.checkout import RELEASED
 from tests.stored_runs import StoredRun
 from tests.waiting import alive, wait_for
 
@@ -38,7 +38,7 @@ action_space = { type = "discrete", n = 2 }
 algorithm = { train_batch_size = 20, num_epochs = 1 }
 """
 STILL = [0] * 4
-SAVED_AT_400 = Path(__file__).parents[2] / "policy" / "fixtures" / "version_1"
+SAVED_AT_400 = RELEASED / "version_1" / "checkpoints"
 needs_rllib = pytest.mark.skipif(not find_spec("torch"), reason="this Python has no RLlib")
 
 

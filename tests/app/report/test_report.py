@@ -18,6 +18,7 @@ from rlfleet.app.report.verdict import verdict
 from rlfleet.controller.hosts.shortages import Lack
 from rlfleet.launchers.agent.supervision import Trouble
 from tests.app.cli.shell import document, rlfleet
+from tests.checkout import RELEASED
 from tests.fleets import CLIENT_ALONE
 from tests.stored_runs import START, StoredRun
 from tests.waiting import wait_for
@@ -157,7 +158,7 @@ def test_stored_runs_are_judged_and_only_a_report_is_overwritten(fleets, tmp_pat
     folder = fleets.connection.home.runs_of(fleet.path) / "0001"
     folder.mkdir(parents=True)
     with closing(sqlite3.connect(folder / "run.sqlite")) as db:
-        db.executescript((Path(__file__).parents[2] / "controller/version_1/run.sql").read_text())
+        db.executescript((RELEASED / "version_1" / "run.sql").read_text())
     before = (folder / "run.sqlite").read_bytes()
 
     page = page_of(fleet)

@@ -20,7 +20,7 @@ from tests.app.window.forms.filling import (
     type_in,
     wait_until_closed,
 )
-from tests.app.window.test_hosts import fill_in
+from tests.app.window.hosts.test_dialogs import fill_in
 from tests.kits import agent_of
 
 pytestmark = pytest.mark.shared_home

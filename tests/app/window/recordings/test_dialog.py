@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit
 from rlfleet.app.window.recordings.dialog import RecordingDialog
 from rlfleet.app.window.recordings.histogram import HistogramView
 from rlfleet.monitors.recordings.histograms import Bar
-from tests.app.window.test_explaining import drop
+from tests.app.window.failures.test_explaining import drop
 from tests.monitors.recordings.samples import BAD, GOOD, write
 
 pytestmark = pytest.mark.shared_home

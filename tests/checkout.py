@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+RELEASED = CHECKOUT / "tests" / "stored_data" / "released"  # what earlier releases stored
 
 
 def copy_checkout(target, *names):

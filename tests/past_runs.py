@@ -2,10 +2,10 @@
 
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 from rlfleet.controller.stored import history
 from rlfleet.controller.stored.store import FILE_NAME
+from tests.checkout import RELEASED
 from tests.stored_runs import StoredRun
 
 POLICY_FLEET = """
@@ -50,7 +50,7 @@ class Past:
         """As the release with that version of the store wrote it."""
         folder = history.next_run(self.runs)
         folder.mkdir(parents=True)
-        dump = Path(__file__).parent / "controller" / f"version_{version}" / "run.sql"
+        dump = RELEASED / f"version_{version}" / "run.sql"
         with closing(sqlite3.connect(folder / FILE_NAME)) as db:
             db.executescript(dump.read_text(encoding="utf-8"))
         return folder

@@ -11,6 +11,7 @@ from tests.wine import windows_path, wine_cache
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(2160)]
 
 PYTHONS = {"3.8": "winpy38", "3.11": "winpy"}
+CONTROLLER = ["tests/controller", "tests/stored_data"]
 LAUNCHERS = [
     "tests/launchers/agent/test_hook.py",
     "tests/launchers/agent/trees/test_windows.py",
@@ -20,7 +21,7 @@ LAUNCHERS = [
     "tests/launchers/test_shortcuts.py",
 ]
 SUITES = {  # the longest first; only here does 3.8 run at all, so it leaves nothing out
-    "3.11-controller": ("3.11", ["tests/controller"], "not slow and not portable"),
+    "3.11-controller": ("3.11", CONTROLLER, "not slow and not portable"),
     "3.8-agent": ("3.8", ["tests/launchers/agent"], ""),
     "3.8-libraries": ("3.8", ["tests/client", "tests/monitors/failures"], ""),
     "3.11-launchers": ("3.11", LAUNCHERS, "not slow"),

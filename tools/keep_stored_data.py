@@ -1,8 +1,8 @@
 """Runs a small fleet on this PC and on a kit, and keeps what is stored, for later releases to open.
 
 Run it on Linux, once for a release that changes a stored format, and commit what it makes in
-`tests/controller/stored/`. Never edit or replace a folder that is there. The key and the token in
-it belong to a home that is deleted at once, and so protect nothing.
+`tests/stored_data/released/`. Never edit or replace a folder that is there. The key and the token
+in it belong to a home that is deleted at once, and so protect nothing.
 """
 
 import getpass
@@ -22,7 +22,7 @@ from rlfleet.controller.connection import Connection
 from rlfleet.controller.home import Home
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-KEPT = CHECKOUT / "tests" / "controller" / "stored"
+KEPT = CHECKOUT / "tests" / "stored_data" / "released"
 PLACE = Path("/sample")  # where the kept files say that they were
 
 FLEET = """\

@@ -5,18 +5,18 @@ import os
 import shutil
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 
 from rlfleet.launchers.problems import FleetError
 from rlfleet.policy.settings import CannotStart
+from tests.checkout import RELEASED
 from tests.policy.runs import BATCH, ONLY, Run, numbers_in, trained
 from tests.policy.servers import settings
 
 pytestmark = pytest.mark.slow
 
-VERSION_1 = Path(__file__).parent / "fixtures" / "version_1"
+VERSION_1 = RELEASED / "version_1" / "checkpoints"
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The run and the enrolment that each release left in `stored/` still open, and open whole.
+"""The run and the enrolment that each release left in `released/` still open, and open whole.
 
 `tools/keep_stored_data.py` wrote them, and says what happened in that run.
 """
@@ -16,10 +16,11 @@ from rlfleet.controller.home import Home
 from rlfleet.controller.orders import OrderBook
 from rlfleet.launchers.agent.kit.folders import read_enrolment
 from rlfleet.launchers.ports import pick_port
+from tests.checkout import RELEASED
 from tests.controller.callers import Caller, states, until
 from tests.fleets import Fleet
 
-RELEASES = sorted(Path(__file__).with_name("stored").glob("[0-9]*"))
+RELEASES = sorted(RELEASED.glob("[0-9]*"))
 GAME = "game-1@vm1"
 
 pytestmark = pytest.mark.parametrize("kept", RELEASES, ids=lambda folder: folder.name)

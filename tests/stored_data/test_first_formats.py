@@ -3,14 +3,14 @@
 import json
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from rlfleet.controller.orders import OrderBook
+from tests.checkout import RELEASED
 from tests.fleets import CLIENT_ALONE
 
-STORED = Path(__file__).with_name("version_1")
+STORED = RELEASED / "version_1"
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.network.clusters import CREDENTIALS, RayCluster
-from tests.policy.runs import Run
+from tests.policy.learning.runs import Run
 from tests.policy.servers import Server
 from tests.waiting import wait_for
 

@@ -7,8 +7,8 @@ import sys
 import psutil
 import pytest
 
-from tests.policy.loops import Loop, answer_on, posting
 from tests.policy.servers import Server, settings
+from tests.policy.serving.loops import Loop, answer_on, posting
 
 pytestmark = pytest.mark.slow
 

@@ -11,7 +11,7 @@ import pytest
 from rlfleet.launchers.problems import FleetError
 from rlfleet.policy.settings import CannotStart
 from tests.checkout import RELEASED
-from tests.policy.runs import BATCH, ONLY, Run, numbers_in, trained
+from tests.policy.learning.runs import BATCH, ONLY, Run, numbers_in, trained
 from tests.policy.servers import settings
 
 pytestmark = pytest.mark.slow

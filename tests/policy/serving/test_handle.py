@@ -17,8 +17,8 @@ from rlfleet.policy.serving import handle
 from rlfleet.policy.serving.connections import MAX_CONNECTIONS
 from rlfleet.policy.serving.handle import Serving, ServingEnded
 from rlfleet.policy.settings import CannotStart
-from tests.policy.loops import HEALTH, answer_on, posting
 from tests.policy.servers import settings
+from tests.policy.serving.loops import HEALTH, answer_on, posting
 from tests.waiting import alive, wait_for
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")

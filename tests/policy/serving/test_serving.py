@@ -16,8 +16,8 @@ from rlfleet.policy.serving.port import Port
 from rlfleet.policy.serving.routes import RefusalLog
 from rlfleet.policy.serving.stalls import StallWatch
 from rlfleet.policy.settings import CannotStart
-from tests.policy.loops import HEALTH, POST, Loop, answer_on, is_closed, posting
 from tests.policy.servers import settings
+from tests.policy.serving.loops import HEALTH, POST, Loop, answer_on, is_closed, posting
 from tests.waiting import wait_for
 
 GOOD = {"episode": "a", "step": 0, "observation": [0, 0, 0, 0]}

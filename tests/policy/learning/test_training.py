@@ -13,7 +13,7 @@ import pytest
 from rlfleet.policy.learning.advantages import advantages
 from rlfleet.policy.play import Batch
 from rlfleet.policy.settings import CannotStart
-from tests.policy.runs import BATCH, ONLY, STILL, Run, demonstrations, numbers_in, trained
+from tests.policy.learning.runs import BATCH, ONLY, STILL, Run, demonstrations, numbers_in, trained
 from tests.policy.servers import settings
 
 pytestmark = pytest.mark.slow

@@ -9,8 +9,8 @@ from rlfleet.client import PolicyClient, PolicyServerError
 from rlfleet.policy.serving import connections
 from rlfleet.policy.serving.access import Access
 from rlfleet.policy.settings import CannotStart
-from tests.policy.loops import HEALTH, POST, Loop, answer_on, is_closed, posting
 from tests.policy.servers import settings
+from tests.policy.serving.loops import HEALTH, POST, Loop, answer_on, is_closed, posting
 from tests.waiting import wait_for
 
 EXPOSED = {"RLFLEET_LISTEN_HOST": "0.0.0.0", "RLFLEET_SERVER_TOKEN": "secret"}

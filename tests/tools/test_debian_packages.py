@@ -70,14 +70,27 @@ def test_an_apt_get_that_fails_does_not_stop_the_launch(debian, capfd):
     assert LINE in capfd.readouterr().err
 
 
-def test_a_python_without_ensurepip_asks_for_its_venv_package(debian, capfd, monkeypatch):
+def test_a_python_without_ensurepip_asks_for_all_that_is_missing_at_once(
+    debian, capfd, monkeypatch
+):
     debian(user=1000)
     monkeypatch.setitem(sys.modules, "ensurepip", None)
 
     with pytest.raises(SetupError):
         system.provide_venv_module()
 
-    assert f"apt-get install python3.{sys.version_info.minor}-venv\n" in capfd.readouterr().err
+    packages = f"python3.{sys.version_info.minor}-venv libabsent1"
+    assert f"apt-get install {packages}\n" in capfd.readouterr().err
+
+
+def test_the_tests_are_refused_only_if_what_is_missing_keeps_qt_from_loading(debian, tmp_path):
+    system.require_qt(sys.executable)
+
+    fails = tmp_path / "python"
+    fails.write_text("#!/bin/sh\nexit 1\n")
+    fails.chmod(0o755)
+    with pytest.raises(SetupError, match="cannot load Qt"):
+        system.require_qt(fails)
 
 
 def test_the_command_line_asks_for_the_packages_that_set_up_installs():

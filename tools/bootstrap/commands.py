@@ -53,6 +53,7 @@ def _run(arguments: list[str], environment: Environment) -> None:
             sys.exit(2)
         case ["test", *options]:
             _prepare(environment, dev=True, window=True)
+            system.require_qt(environment.python)
             os.chdir(environment.checkout)
             become([str(environment.python), "-m", "pytest", *_pytest_options(options)])
         case _:

@@ -3,6 +3,7 @@
 import ctypes
 import importlib.util
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -22,19 +23,27 @@ QT_LIBRARIES = {
     "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
 }
 
+_AGAIN = "Once that is installed, run the same command again."
 _WINDOWS_PATH_LIMIT = 259
 _DEEPEST_FILE = len("\\Lib\\site-packages\\") + 167  # a licence file of PyTorch
 
 
 def provide_qt_libraries() -> None:
     """Install them or say how. All but the window works without them, so this never fails."""
-    if sys.platform != "linux":
-        return
-    missing = [library for library in QT_LIBRARIES if not _loads(library)]
-    if missing:
+    if missing := _missing_qt_libraries():
         say(f"The window needs these system libraries: {', '.join(missing)}")
-        if not _apt_install(*(QT_LIBRARIES[library] for library in missing)):
-            say("Going on without them: everything but the window works.")
+        if not _apt_install(*missing.values()):
+            say("Going on without them: everything but the window and the tests works.")
+
+
+def require_qt(python: Path) -> None:
+    """pytest's plug-in for Qt would break down before the first test, whichever that is."""
+    if _missing_qt_libraries():  # some serve only a real display, which the tests do without
+        trial = subprocess.run(
+            [python, "-I", "-c", "import PySide6.QtWidgets"], capture_output=True
+        )
+        if trial.returncode:
+            raise SetupError(f"The tests cannot load Qt without what is named above. {_AGAIN}")
 
 
 def provide_venv_module() -> None:
@@ -42,8 +51,10 @@ def provide_venv_module() -> None:
     if importlib.util.find_spec("ensurepip"):
         return
     say("This Python lacks the ensurepip module.")
-    if not _apt_install(f"python3.{sys.version_info.minor}-venv"):
-        raise SetupError("Once that is installed, run the same command again.")
+    # With the window's libraries, so that nobody has to ask for an administrator twice.
+    packages = [f"python3.{sys.version_info.minor}-venv", *_missing_qt_libraries().values()]
+    if not _apt_install(*packages):
+        raise SetupError(_AGAIN)
 
 
 def check_windows(venv: Path) -> None:
@@ -71,6 +82,11 @@ def _long_paths_enabled() -> bool:
             return winreg.QueryValueEx(key, "LongPathsEnabled")[0] == 1
     except OSError:
         return False
+
+
+def _missing_qt_libraries() -> dict[str, str]:
+    wanted = QT_LIBRARIES if sys.platform == "linux" else {}
+    return {library: package for library, package in wanted.items() if not _loads(library)}
 
 
 def _loads(library: str) -> bool:

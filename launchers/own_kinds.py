@@ -104,6 +104,10 @@ class _File(Table):
 
 def read(path: Path, known: set[str]) -> list[dict[str, Any]]:
     document = parse(text_of(path, f"a {path.name}", _MAX_BYTES), path)
+    version = document.data.get("version")
+    if isinstance(version, int) and version > 1:  # whose keys would all look like mistakes
+        message = "This is for a newer RL Fleet. Update RL Fleet: this one reads only version = 1."
+        raise FleetError([document.source.problem("bad-value", ("version",), message)])
     # The warnings are about paths, which a sign has no use for.
     problems = [problem for problem in document.problems if problem.severity == "error"]
     kinds: dict[str, _Kind] = {}

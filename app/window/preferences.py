@@ -13,6 +13,8 @@ from ...client.held_files import despite_sharing
 T = TypeVar("T")
 Appearance = Literal["system", "light", "dark"]
 
+PLOTS_VERSION = 1  # of what each recent fleet holds of its plots
+
 _VERSION = 2  # 1 had the fleet and the appearance alone
 _FILE_NAME = "window.json"
 _MOST_RECENT = 10
@@ -64,17 +66,17 @@ def load(home: Path) -> Preferences:
         newer = stored["version"] > _VERSION
     except (OSError, ValueError, TypeError, KeyError, RecursionError):
         return Preferences()
-    if newer:
-        raise NewerPreferences(
-            f"{file} is from a newer RL Fleet, so this window will not remember its fleet. "
-            "Update RL Fleet, or delete that file."
-        )
     appearance = stored.get("appearance")
     recent = {
         each["path"]: Recent(each["path"], _get(each, "name", ""), _get(each, "plots", {}))
         for each in _get(stored, "recent", [])
         if isinstance(each, dict) and _get(each, "path", "")
     }
+    if newer or any(_get(each.plots, "version", 0) > PLOTS_VERSION for each in recent.values()):
+        raise NewerPreferences(
+            f"{file} is from a newer RL Fleet, so this window will not remember its fleet. "
+            "Update RL Fleet, or delete that file."
+        )
     loaded = Preferences(
         _get(stored, "fleet", "") or None,
         appearance if appearance in get_args(Appearance) else "system",

@@ -47,11 +47,11 @@ class _BesideTheController:
 async def _run(folder: Path, lock: int) -> None:
     # `shutil` would load these for archives, which the agent never opens, and it is to stay small.
     sys.modules.update(dict.fromkeys(["bz2", "lzma"]))  # pyright: ignore[reportArgumentType, reportCallIssue]
-    from . import record, uplink
+    from . import formats, uplink
     from .agent import Agent
     from .machine import Machine
 
-    record.require_known(folder / "runs")
+    formats.require_known(folder)
     agent = Agent(folder, Machine.open(folder, lock))
     await first_of(uplink.serve(agent, _BesideTheController(agent)), agent.work())
 

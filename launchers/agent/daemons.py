@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 CONTROLLER = "rlfleet.controller"
 AGENT = "rlfleet.launchers.agent"
+REFUSAL = "refusal.txt"  # in its folder, why a daemon will not run
 
 _OPEN_FILES = 16384  # a thousand processes need about seven descriptors each
 _START_TIME = 10.0  # how long a daemon may take to get its lock before another is started
@@ -75,7 +76,7 @@ class Daemon:
 
     @property
     def _refusal_file(self) -> Path:
-        return self.folder / "refusal.txt"
+        return self.folder / REFUSAL
 
     def ensure(self) -> bool:
         """Start it unless it runs or is about to, and say whether that was needed.

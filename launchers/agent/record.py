@@ -18,15 +18,9 @@ from .statement import DEFAULT_LOG_LIMIT, ProcessOrder
 from .supervision import Change, Standing, State
 from .wire.clock import Clock
 
+VERSION = 1  # of the spools too
+
 _STANDING = "standing.json"
-_VERSION = 1  # of the spools too
-
-
-def require_known(runs: Path) -> None:
-    """Raises NewerFormatError, since an agent deletes the spools that it has no order for."""
-    for standing in runs.glob(f"*/*/{_STANDING}"):
-        with suppress(OSError):
-            read_json(standing, _VERSION)
 
 
 class Record:
@@ -58,7 +52,7 @@ class Record:
 
     def recall(self) -> tuple[Standing | None, int | None]:
         """Where an earlier agent left this process, and the pid that it had then."""
-        data = read_json(self.folder / _STANDING, _VERSION)
+        data = read_json(self.folder / _STANDING, VERSION)
         if not data:
             return None, None
         pid = data.pop("pid")
@@ -66,7 +60,7 @@ class Record:
 
     def remember(self, standing: Standing, pid: int | None) -> None:
         with suppress(OSError):
-            write_json(self.folder / _STANDING, _VERSION, {**vars(standing), "pid": pid})
+            write_json(self.folder / _STANDING, VERSION, {**vars(standing), "pid": pid})
 
     def output(self, attempt: int, stream: str, lines: bytes) -> float:
         """Returns the time that the lines were given."""

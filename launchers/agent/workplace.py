@@ -16,7 +16,7 @@ from .statement import Launch, RunOrder
 from .wire.contact import Contact
 from .wire.link import LinkError
 
-_VERSION = 1
+VERSION = 1
 _RETRY_PAUSE = 5.0
 
 
@@ -39,7 +39,7 @@ class Workplace:
         mark = run_folder / "copy.json"
 
         def is_fit() -> bool:
-            copied = read_json(mark, _VERSION)
+            copied = read_json(mark, VERSION)
             return copied is not None and (not ordered or copied["edition"] >= order.edition)
 
         while not is_fit():
@@ -51,7 +51,7 @@ class Workplace:
                         break
                     note = await self._mirror.refresh(await self._contact.link(), order.run)
                     with suppress(OSError):
-                        write_json(mark, _VERSION, {"edition": order.edition})
+                        write_json(mark, VERSION, {"edition": order.edition})
                     return note
             except LinkError:
                 await asyncio.sleep(0)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .. import shipped
-from ..agent.files import replace_file
+from ..agent.files import NewerFormatError, replace_file
 from ..agent.kit.folders import EXECUTABLE, PROGRAM, KitError, read_enrolment
 from ..agent.system.private_folders import make_private_folder
 from ..agent.wire.enrolment import FILE_NAME, Enrolment
@@ -61,7 +61,9 @@ def write_kit(folder: Path, enrolment: Enrolment) -> None:
 def _require_kit_of(host: str, folder: Path) -> None:
     try:
         earlier = read_enrolment(folder)
-    except KitError:
+    except KitError as error:
+        if isinstance(error.__cause__, NewerFormatError):
+            raise KitError(f"{error.__cause__} Or choose another folder.") from None
         earlier = None
     if not earlier or earlier.controller_folder:
         raise KitError(

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from ....monitors.metrics import HEADLINES
 from ... import wording
+from ..preferences import PLOTS_VERSION
 from .curve import Axis
 
 Overlay = int | Path  # the number of a run, or results on the disk
@@ -15,8 +16,6 @@ EACH_CLIENT = "*clients*"  # is pinned as a series is
 MOST_PINS = 24
 MOST_OVERLAYS = 8
 MOST_SMOOTHING = 0.999
-
-_VERSION = 1
 
 
 def title_of(pin: str) -> str:
@@ -81,7 +80,7 @@ class Choices(QObject):
 
     def state(self) -> dict[str, Any]:
         return {
-            "version": _VERSION,
+            "version": PLOTS_VERSION,
             "pins": list(self.pins),
             "logarithmic": sorted(self.logarithmic),
             "overlays": [each if isinstance(each, int) else str(each) for each in self.overlays],
@@ -91,7 +90,7 @@ class Choices(QObject):
 
     def restore(self, state: object) -> None:
         """What is missing or makes no sense stays as it is, and so does all of a newer version."""
-        if not isinstance(state, dict) or state.get("version") != _VERSION:
+        if not isinstance(state, dict) or state.get("version") != PLOTS_VERSION:
             return
         if isinstance(state.get("pins"), list):
             self.pins = _distinct(state["pins"], str)[:MOST_PINS]

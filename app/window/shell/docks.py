@@ -21,7 +21,7 @@ Panel = Literal["Processes", "Plots", "Timeline", "Log", "Incidents", "Diagnosis
 
 SIDE = 4  # beside each panel, so that columns stand as far apart as rows, which have a grip between
 
-_LAYOUT_VERSION = 1  # Qt ignores a stored layout of another
+_LAYOUT_VERSION = 1  # Qt ignores a stored layout of another, so raise window.json's with it
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _LOW_WINDOW = 600  # below which three panels above each other show nothing
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .. import uplink
+from .. import formats, uplink
 from ..agent import Agent
 from ..daemons import Daemon, first_of
 from ..machine import Machine
@@ -116,6 +116,7 @@ def run(kit: Kit, build: Path, base: str, parent: int, environment: dict[str, st
 
     async def work(lock: int) -> None:
         log.info("The agent of build %s starts", build.name)
+        formats.require_known(kit.data)
         load_psutil(build)
         warnings: list[str] = []
         if kit.home != kit.folder:

@@ -74,8 +74,8 @@ def read_enrolment(folder: Path) -> Enrolment:
         ) from None
     except OSError as error:
         raise KitError(f"{file} cannot be read: {error.strerror}.") from None
-    except NewerFormatError:
-        raise KitError(f"{file} is newer than the {PROGRAM} beside it. {NEW_KIT}") from None
+    except NewerFormatError as error:
+        raise KitError(f"{file} is newer than the {PROGRAM} beside it. {NEW_KIT}") from error
     except TypeError:  # a field is missing
         enrolment = None
     if not enrolment or not _is_sound(enrolment):

@@ -17,6 +17,7 @@ from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from typing import IO, Callable
 
+from ..daemons import REFUSAL
 from ..files import remove_file
 from ..programs.own_installation import own_python
 from ..programs.redirector import without_redirector
@@ -88,7 +89,7 @@ class Parent:
             began = time.monotonic()
             try:
                 code = self._run_an_agent()
-                fault = f"The agent ended with code {code}. The log may say why."
+                fault = self._refusal() or f"The agent ended with code {code}. The log may say why."
             except (OSError, KitError) as error:
                 code, fault = None, f"The agent could not be started: {error}"
             if code == SWITCH:
@@ -101,10 +102,20 @@ class Parent:
                 self._attend()
                 time.sleep(_TICK)
 
+    def _refusal(self) -> str | None:
+        with suppress(OSError):
+            reason = (self._kit.data / REFUSAL).read_text("utf-8")
+            return (
+                f"{reason}\nCopy a kit of that release over this one. Or, to do without what it"
+                f" stored, stop the agent and delete {self._kit.data}."
+            )
+        return None
+
     def _run_an_agent(self) -> int:
         while locks.is_held(self._kit.data / "lock"):  # the last one's processes are being ended
             self._attend()
             time.sleep(_TICK / 10)
+        remove_file(self._kit.data / REFUSAL)
         self._in_kit = self._builds.in_kit() or self._in_kit
         if not self._in_kit:
             raise KitError(f"{self._kit.program} is damaged. {NEW_KIT}")

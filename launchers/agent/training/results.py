@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 ASK_LIST, ASK_PIECE, TELL_NOTES = "results-list", "results-piece", "results-notes"
 PIECE = 256 * 1024
 
-_VERSION = 1
+VERSION = 1
 _PAUSE = 1.0
 _PATIENCE = 20.0  # for a drive
 _FILE_LIMIT = 3000
@@ -48,7 +48,7 @@ class Results:
         self._files: dict[str, ResultFile] = {}
         self._attempt: Attempt | None = None
         self._watching: asyncio.Future[None] | None = None
-        kept = read_json(self._file, _VERSION) or {"root": None, "launches": []}
+        kept = read_json(self._file, VERSION) or {"root": None, "launches": []}
         self._launches: list[list[Any]] = kept["launches"]  # the time and number of each attempt
         self._folder = self._at(kept["root"]) if kept["root"] else None
 
@@ -61,7 +61,7 @@ class Results:
         if not self._folder or self._folder.root != root:
             self._folder = self._at(root)
         with suppress(OSError):
-            write_json(self._file, _VERSION, {"root": root, "launches": self._launches})
+            write_json(self._file, VERSION, {"root": root, "launches": self._launches})
         self._attempt = attempt
         self._watching = asyncio.ensure_future(self._watch(attempt))
 

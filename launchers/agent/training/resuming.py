@@ -34,7 +34,7 @@ AT_ONCE = 120.0  # seconds: Ray may take a minute to get as far as loading a che
 CHANCES = 2
 MOST_PASSED_OVER = 2
 
-_VERSION = 1
+VERSION = 1
 _MOST_NAMED = 5  # of the incomplete ones, in the log
 
 
@@ -60,7 +60,7 @@ class Resumption:
 
     def resumed(self, launch: Launch, program: Program, note: Callable[[str], None]) -> Program:
         """With `resume_args`, if there is something to resume from. This blocks."""
-        self._memory = build(_Memory, read_json(self._file, _VERSION) or {})
+        self._memory = build(_Memory, read_json(self._file, VERSION) or {})
         found = _matches(launch.checkpoints, program) if launch.checkpoints else []
         earlier = self._set_aside(launch, found)
         if not launch.checkpoints:
@@ -134,21 +134,21 @@ class Resumption:
         if not launch.set_aside:
             return {}
         memory, file = self._memory, Path(launch.set_aside)
-        earlier = (read_json(file, _VERSION) or {}).get("checkpoints", {})
+        earlier = (read_json(file, VERSION) or {}).get("checkpoints", {})
         if launch.fresh and (memory.began is None or memory.pattern != launch.checkpoints):
             began = memory.began
             older = {each.path: each.saved for each in found if not began or each.saved < began}
             earlier = {**earlier, **older} if began else older
             if earlier or file.exists():
                 file.parent.mkdir(parents=True, exist_ok=True)
-                write_json(file, _VERSION, {"checkpoints": earlier}, sync=True)
+                write_json(file, VERSION, {"checkpoints": earlier}, sync=True)
             memory.began, memory.pattern = began or time.time_ns(), launch.checkpoints
             self._remember(sync=True)
         return earlier
 
     def _remember(self, sync: bool = False) -> None:
         with suppress(OSError):
-            write_json(self._file, _VERSION, vars(self._memory), sync=sync)
+            write_json(self._file, VERSION, vars(self._memory), sync=sync)
 
 
 def _keep_remains(cut: list[Checkpoint], launch: Launch, note: Callable[[str], None]) -> None:

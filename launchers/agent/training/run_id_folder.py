@@ -14,7 +14,7 @@ from ..statement import Launch
 ENTRY = "rlfleet.client.mlagents"
 MARKER = "rlfleet.json"
 
-_VERSION = 1
+VERSION = 1
 
 
 def runs_mlagents(launch: Launch) -> bool:
@@ -23,7 +23,7 @@ def runs_mlagents(launch: Launch) -> bool:
 
 def fleet_of(folder: Path) -> str | None:
     """The fleet that last trained in this folder, as `RunOrder.fleet` names it."""
-    return (read_json(folder / MARKER, _VERSION) or {}).get("fleet")
+    return (read_json(folder / MARKER, VERSION) or {}).get("fleet")
 
 
 def prepare(folder: Path, launch: Launch, memory: Path, note: Callable[[str], None]) -> None:
@@ -32,15 +32,15 @@ def prepare(folder: Path, launch: Launch, memory: Path, note: Callable[[str], No
     It comes before the launch, so that the old curves and logs are never read as this run's.
     """
     begun = memory / "run-ids.json"
-    earlier = (read_json(begun, _VERSION) or {}).get("folders", [])
+    earlier = (read_json(begun, VERSION) or {}).get("folders", [])
     if launch.fresh and str(folder) not in earlier:
         if folder.is_dir() and any(each.name != MARKER for each in folder.iterdir()):
             note(f"Starting afresh. The earlier results are kept in {_set_aside(folder)}")
-        write_json(begun, _VERSION, {"folders": [*earlier, str(folder)]}, sync=True)
+        write_json(begun, VERSION, {"folders": [*earlier, str(folder)]}, sync=True)
     fleet = Path(launch.set_aside).stem
     if fleet_of(folder) != fleet:
         folder.mkdir(parents=True, exist_ok=True)
-        write_json(folder / MARKER, _VERSION, {"fleet": fleet})
+        write_json(folder / MARKER, VERSION, {"fleet": fleet})
 
 
 def _set_aside(folder: Path) -> Path:

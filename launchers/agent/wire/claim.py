@@ -9,7 +9,7 @@ from typing import Any
 from ..files import read_json, write_json
 from .enrolment import Enrolment, fingerprint
 
-_VERSION = 1
+VERSION = 1
 
 
 class Claim:
@@ -19,7 +19,7 @@ class Claim:
     def __init__(self, agent_folder: Path, enrolment: Enrolment) -> None:
         self._path = agent_folder / "claim.json"
         self._kit = fingerprint(enrolment.token.encode())
-        self._last = read_json(self._path, _VERSION) or {}
+        self._last = read_json(self._path, VERSION) or {}
         self._has_a_kit = not enrolment.controller_folder
 
     def introduction(self) -> dict[str, Any]:
@@ -32,4 +32,4 @@ class Claim:
         claim = {"kit": self._kit, "twin": is_twin}
         if self._has_a_kit and claim != self._last:
             with suppress(OSError):
-                write_json(self._path, _VERSION, claim, sync=True)
+                write_json(self._path, VERSION, claim, sync=True)

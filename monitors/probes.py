@@ -85,9 +85,9 @@ async def ask_in_time(probe: Probe) -> Answer:
     try:
         asking = asyncio.get_running_loop().run_in_executor(executor, ask, probe)
         # Time-outs apply to each read, so a server that drips could stretch them without end.
-        return await asyncio.wait_for(asking, 2 * probe.timeout + 1)
-    except asyncio.TimeoutError:
-        return Answer(probe.timeout, probe.timed_out)
+        # Before Python 3.12, `wait_for` swallows a cancellation that comes with the answer.
+        answered, _ = await asyncio.wait([asking], timeout=2 * probe.timeout + 1)
+        return asking.result() if answered else Answer(probe.timeout, probe.timed_out)
     except Exception as error:
         return Answer(0.0, f"the probe failed: {error}")
     finally:
@@ -142,8 +142,12 @@ def _request(probe: Probe) -> str | None:
             response = connection.getresponse()
         except (socket.timeout, TimeoutError):
             return probe.timed_out
-        except ssl.SSLError:
+        except ssl.SSLCertVerificationError:
             return "its TLS certificate is not trusted"
+        except ssl.SSLEOFError:
+            return NO_CONNECTION
+        except ssl.SSLError:
+            return "an answer that is not HTTPS"
         except OSError:
             return NO_CONNECTION
         except http.client.HTTPException:

@@ -79,7 +79,8 @@ class Follower:
                 await asyncio.sleep(_PAUSE)
             else:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._is_last.wait(), _PAUSE)
+                    async with asyncio.timeout(_PAUSE):
+                        await self._is_last.wait()
 
     async def _look(self, link: Link, is_last: bool) -> None:
         """Only a broken link keeps a run from closing."""

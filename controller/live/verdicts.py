@@ -66,7 +66,8 @@ class Verdicts:
             self._changed.clear()
             pause = await self._pronounce()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), pause)
+                async with asyncio.timeout(pause):  # `wait_for` may swallow a cancellation
+                    await self._changed.wait()
 
     async def _pronounce(self) -> float:
         """Tell the hosts how the server is, and return how long that holds."""

@@ -1,5 +1,6 @@
 """Health probes against real sockets."""
 
+import asyncio
 import http.server
 import socket
 import threading
@@ -9,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from rlfleet.monitors import probes
-from rlfleet.monitors.probes import NO_CONNECTION, Probe, ask
+from rlfleet.monitors.probes import NO_CONNECTION, Answer, Probe, ask, ask_in_time
 from tests.tried_addresses import watch_localhost
 
 
@@ -94,3 +95,27 @@ def test_a_refusal_that_windows_has_yet_to_report_is_no_hang(monkeypatch, kind):
     monkeypatch.setattr(socket, "create_connection", still_trying)
     hasty, patient = (Probe(kind, "http://127.0.0.1:9/", timeout=each) for each in (1, 5))
     assert (ask(hasty).problem, ask(patient).problem) == (NO_CONNECTION, patient.timed_out)
+
+
+def test_a_server_without_tls_is_not_said_to_have_a_bad_certificate():
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        asking = pool.submit(ask, Probe("url", f"https://127.0.0.1:{listener.getsockname()[1]}"))
+        with listener.accept()[0] as server:
+            server.recv(4096)
+            server.sendall(b"HTTP/1.0 400 Bad request\r\n\r\n")
+            assert asking.result().problem == "an answer that is not HTTPS"
+
+
+def test_a_probe_that_is_cancelled_as_its_answer_comes_is_cancelled():
+    async def race():
+        loop = asyncio.get_running_loop()
+        answer = loop.create_future()
+        loop.run_in_executor = lambda *_: answer
+        asking = asyncio.ensure_future(ask_in_time(Probe("tcp", "http://127.0.0.1:9/")))
+        await asyncio.sleep(0)
+        answer.set_result(Answer(0.001))
+        asking.cancel()
+        await asyncio.wait([asking])
+        return asking.cancelled()
+
+    assert asyncio.run(race())

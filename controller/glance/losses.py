@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
 from ...launchers.plan import SERVER
+from ..stored.database import version_of
 from ..timeline.uptime import Change, ChangeReader, is_down_after, silences
 
 Span = tuple[float, float]
@@ -36,8 +37,7 @@ class Losses:
         self._settled = 0.0
 
     def catch_up(self, db: sqlite3.Connection) -> None:
-        (version,) = db.execute("PRAGMA user_version").fetchone()
-        companion = "companion" if version >= 3 else "NULL"
+        companion = "companion" if version_of(db) >= 3 else "NULL"
         self._clients = {}
         for name, role, host, beside in db.execute(
             f"SELECT name, role, host, {companion} FROM processes ORDER BY rowid"

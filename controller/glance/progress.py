@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from ...launchers.plan import SERVER
 from ...monitors.metrics import CLIENTS, HEADLINES
+from ..stored.database import last_row
 from ..views import Point
 from .pace import Pace
 
@@ -27,7 +28,7 @@ class Progress:
 
     def catch_up(self, db: sqlite3.Connection) -> None:
         self._meet_series(db)
-        last = db.execute("SELECT max(id) FROM points").fetchone()[0] or 0
+        last = last_row(db, "points")
         if SERVER not in self._counting:  # the clients' past costs no training, and may be vast
             self._paced = max(self._paced, last - _PAGE)
         deadline = time.monotonic() + _PATIENCE

@@ -1,13 +1,12 @@
 """Keeps the figures of the runs that are looked at, so that asking again reads only the news."""
 
 from collections.abc import Collection
-from contextlib import closing
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
 
 from .. import run_clock
-from ..stored.store import Store, connect_to_read
+from ..stored.store import Store
 from ..views import utc
 from .losses import Losses
 from .progress import Progress
@@ -33,8 +32,7 @@ class Tallies:
 
     def of(self, store: Store, is_live: bool, idle: Collection[str] = ()) -> Tally:
         """`idle` are the processes that are known to make no steps now."""
-        with self._lock, closing(connect_to_read(store.folder)) as db:
-            db.execute("BEGIN")  # all questions see the same moment
+        with self._lock, store.at_one_moment() as db:
             started, ended, outcome = db.execute(
                 "SELECT started, ended, outcome FROM run"
             ).fetchone()

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ...launchers.agent.supervision import Trouble
 from ...monitors.failures.views import FailureView
+from ..stored.database import version_of
 from ..stored.failures import StoredFailures
 from ..stored.members import Leave, Members
 from ..stored.probe_history import Probes
@@ -106,7 +107,7 @@ class Observations:
 
 def edition(db: sqlite3.Connection) -> Hashable:
     """Cheap, and different whenever the incidents may be, their evidence aside."""
-    version = _version(db)
+    version = version_of(db)
     queries = ["SELECT started, ended FROM run"]
     queries += (f"SELECT max(rowid) FROM {table}" for table in ("events", "troubles"))
     if version >= 2:
@@ -125,33 +126,34 @@ def edition(db: sqlite3.Connection) -> Hashable:
 
 def observe(db: sqlite3.Connection) -> Observations:
     """`db` is a run's store, of any version."""
-    db.execute("BEGIN")  # all questions see the same moment
-    with db:
-        version = _version(db)
-        processes = db.execute("SELECT * FROM processes ORDER BY rowid")
-        columns = [column[0] for column in processes.description]
-        rows = [dict(zip(columns, row, strict=True)) for row in processes]
-        members = {it["name"]: Member(it["role"], it["host"], it.get("companion")) for it in rows}
-        outages = db.execute("SELECT * FROM outages ORDER BY began") if version >= 2 else ()
-        (finished_at,) = db.execute(
-            "SELECT max(time) FROM events WHERE state = 'finished' AND process ="
-            " (SELECT name FROM processes WHERE role = 'server' AND state = 'finished')"
-        ).fetchone()
-        return Observations(
-            members,
-            _occurrences(db, members),
-            list(map(Outage._make, outages)),
-            _absences(db),
-            Probes.read(db) if version >= 3 else Probes(),
-            StoredFailures(db).diagnoses(),
-            finished_at,
-            is_over=db.execute("SELECT ended FROM run").fetchone()[0] is not None,
-            leaves=Members(db).leaves(),
-        )
+    processes = db.execute("SELECT * FROM processes ORDER BY rowid")
+    columns = [column[0] for column in processes.description]
+    rows = [dict(zip(columns, row, strict=True)) for row in processes]
+    members = {it["name"]: Member(it["role"], it["host"], it.get("companion")) for it in rows}
+    (finished_at,) = db.execute(
+        "SELECT max(time) FROM events WHERE state = 'finished' AND process ="
+        " (SELECT name FROM processes WHERE role = 'server' AND state = 'finished')"
+    ).fetchone()
+    return Observations(
+        members,
+        _occurrences(db, members),
+        outages(db),
+        _absences(db),
+        Probes.read(db) if version_of(db) >= 3 else Probes(),
+        StoredFailures(db).diagnoses(),
+        finished_at,
+        is_over=db.execute("SELECT ended FROM run").fetchone()[0] is not None,
+        leaves=Members(db).leaves(),
+    )
+
+
+def outages(db: sqlite3.Connection) -> list[Outage]:
+    rows = db.execute("SELECT * FROM outages ORDER BY began") if version_of(db) >= 2 else ()
+    return list(map(Outage._make, rows))
 
 
 def _occurrences(db: sqlite3.Connection, members: Mapping[str, Member]) -> list[Occurrence]:
-    is_old = _version(db) < 3
+    is_old = version_of(db) < 3
     recoveries: dict[str, list[float]] = defaultdict(list)
     source = "events WHERE state = 'running'" if is_old else "recoveries"
     for process, moment in db.execute(f"SELECT process, time FROM {source} ORDER BY time"):
@@ -205,7 +207,3 @@ def _absences(db: sqlite3.Connection) -> dict[str, list[Absence]]:
         elif state != "running" and not is_absent:
             known.append(Absence(moment, math.inf, state))
     return absences
-
-
-def _version(db: sqlite3.Connection) -> int:
-    return db.execute("PRAGMA user_version").fetchone()[0]

@@ -4,6 +4,7 @@ import os
 from bisect import bisect_right
 from dataclasses import dataclass, field
 
+from ..stored.database import is_row_number
 from ..views import Incident, IncidentPage
 
 _PAGE = 200
@@ -45,10 +46,6 @@ class Ledger:
     def _read(self, cursor: str) -> tuple[int, int]:
         """One of another run or controller, or nonsense, stands for having none."""
         match cursor.split("-"):
-            case [self.name, revision, count] if _is_count(revision) and _is_count(count):
+            case [self.name, revision, count] if is_row_number(revision) and is_row_number(count):
                 return int(revision), int(count)
         return -1, 0
-
-
-def _is_count(text: str) -> bool:
-    return text.isdecimal() and len(text) < 20

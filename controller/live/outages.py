@@ -1,8 +1,10 @@
 """Stores for how long the hosts that a run counts on were silent."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 
 from .. import run_clock
 from ..hosts.host import Host
@@ -21,6 +23,7 @@ class Outages:
         self._store = store
         self._attempts = attempts
         self._was_online = {host.name for host in hosts if host.is_online}
+        self._unstored: deque[Callable[[], None]] = deque()
 
     def note(self, host: Host) -> None:
         """It came or went, which may begin or end one."""
@@ -29,13 +32,18 @@ class Outages:
             self._was_online.add(name)
             self._end(name)
         elif host.is_away and name not in self.silent and self._counts_on(name):
-            with suppress(sqlite3.Error):
-                self._store.begin_outage(name, run_clock.now() - host.offline_for)
-                self.silent.add(name)
+            self.silent.add(name)
+            self._write(partial(self._store.begin_outage, name, run_clock.now() - host.offline_for))
 
     def note_reset(self, host: str) -> None:
+        self._write(partial(self._store.count_reset, host))
+
+    def catch_up(self) -> None:
+        """Store what a full disk or a lock has held back, or an outage would seem never to end."""
         with suppress(sqlite3.Error):
-            self._store.count_reset(host)
+            while self._unstored:
+                self._unstored[0]()
+                self._unstored.popleft()
 
     def take_edit(self, hosts: Iterable[Host]) -> None:
         """A host that has left the fleet is missed no longer."""
@@ -46,8 +54,11 @@ class Outages:
     def _end(self, host: str) -> None:
         if host in self.silent:
             self.silent.remove(host)
-            with suppress(sqlite3.Error):
-                self._store.end_outage(host, run_clock.now())
+            self._write(partial(self._store.end_outage, host, run_clock.now()))
+
+    def _write(self, write: Callable[[], None]) -> None:
+        self._unstored.append(write)
+        self.catch_up()
 
     def _counts_on(self, host: str) -> bool:
         """Not on one that has nothing to run, or whose agent is still on its way up."""

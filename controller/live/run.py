@@ -136,6 +136,7 @@ class LiveRun:
         """Go on to the next phase if the hosts are ready for it. True if the order changed."""
         if self.verdicts:
             self.verdicts.notice()
+        self.outages.catch_up()
         self._follow_results()  # a restart may have brought the key
         phase = self.order.phase
         if phase == "running" and self._has_finished() and not self._is_cut_short():
@@ -218,6 +219,7 @@ class LiveRun:
         if self.verdicts:
             self.verdicts.close()
             self.verdicts = None
+        self.outages.catch_up()
         try:
             if not self.order.lingers:
                 self.store.end(self.order.outcome, self.order.auto_restart)

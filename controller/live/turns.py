@@ -22,7 +22,8 @@ class Turns:
         for spec in specs:
             if turn := view_of(spec).get("turn"):
                 groups[spec.group][spec.name] = turn
-        wanting = [name for turns in groups.values() for name in turns if turns[name] == "wanted"]
+        everyone = (pair for turns in groups.values() for pair in turns.items())
+        wanting = dict.fromkeys(name for name, turn in everyone if turn == "wanted")
         self._queue = dict.fromkeys([*(name for name in self._queue if name in wanting), *wanting])
         holders: set[str] = set()
         for turns in groups.values():

@@ -6,6 +6,7 @@ from typing import Any
 from ...monitors.metrics import HEADLINES, ReportError, checked
 from ...monitors.results import trials
 from ..views import BehaviorView, Point
+from .database import has
 from .result_places import StoredResults
 
 SCHEMA = """
@@ -66,7 +67,7 @@ class Behaviors:
 
     def views(self) -> list[BehaviorView]:
         """The one that leads comes first."""
-        if not self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'behaviors'").fetchone():
+        if not has(self._db, "behaviors"):
             return []  # a store of an earlier version
         rows = self._db.execute("SELECT name, cloning_ended FROM behaviors ORDER BY rowid")
         ends = dict(rows.fetchall())

@@ -5,6 +5,7 @@ import sqlite3
 from typing import Any, Literal, TypedDict
 
 from ...monitors.metrics import ReportError, checked
+from .database import has, last_row, storable
 
 # Any store may lack it, and an earlier release passes it over, so it needs no version of its own.
 SCHEMA = """
@@ -38,13 +39,13 @@ class StoredMarks:
         step, _ = checked({"step": told.get("step"), "values": {}})
         if told["mark"] not in ("checkpoint", "resume") or not math.isfinite(moment):
             raise ReportError("a mark is of a checkpoint or a resume, and has a time")
-        detail = str(told["name"])[-_DETAIL_LIMIT:].encode(errors="replace").decode()
+        detail = storable(str(told["name"])[-_DETAIL_LIMIT:])
         row = moment, told["mark"], process, step, detail
         self._db.execute("INSERT INTO marks VALUES (?, ?, ?, ?, ?)", row)
 
     def told(self, after: int) -> tuple[list[Mark], int, bool]:
         """Checkpoints and resumes."""
-        if not self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'marks'").fetchone():
+        if not has(self._db, "marks"):
             return [], after, False
         rows = self._db.execute(
             "SELECT marks.rowid, time, kind, process, role, step, marks.detail FROM marks"
@@ -59,7 +60,7 @@ class StoredMarks:
 
     def restarts(self, after: int) -> tuple[list[Mark], int, bool]:
         """A client that has ended cleanly and plays again was not restarted."""
-        last = self._db.execute("SELECT max(rowid) FROM events").fetchone()[0] or 0
+        last = last_row(self._db, "events")
         until = min(last, after + PAGE)
         launches = self._db.execute(
             "SELECT time, process, events.attempt, role FROM events"

@@ -9,6 +9,7 @@ from .. import run_clock
 from ..views import BehaviorView, Point
 from .behaviors import Behaviors
 from .curve_marks import Mark, StoredMarks
+from .database import at_one_moment, has, is_row_number, last_row
 
 # Building it for a run that is carried on would hold the controller up, so only a new run gets it.
 INDEX = "CREATE INDEX points_by_series ON points (series)"
@@ -71,11 +72,10 @@ class StoredCurves:
     def catalogue(self, cursor: str | None) -> Catalogue:
         """A cursor of another run counts as none."""
         run, *places = (cursor or "").split(":")
-        is_ours = run == self._run and len(places) == 3 and all(map(_is_a_place, places))
+        is_ours = run == self._run and len(places) == 3 and all(map(is_row_number, places))
         series, events, told = map(int, places) if is_ours else (0, 0, 0)
         behaviors, marks = Behaviors(self._db), StoredMarks(self._db)
-        self._db.execute("BEGIN")  # all questions see the same moment
-        with self._db:
+        with at_one_moment(self._db):
             started, ended = self._db.execute("SELECT started, ended FROM run").fetchone()
             found = self._series(series)
             restarts, events, more_restarts = marks.restarts(events)
@@ -97,9 +97,7 @@ class StoredCurves:
     def points(self, after: Mapping[int, int], last: int | None = None) -> PointsPage:
         """Of each series, by its id, the points that follow a place. 0 is before the first."""
         last = self._last(last)
-        is_indexed = self._db.execute(
-            "SELECT 1 FROM sqlite_master WHERE name = 'points_by_series'"
-        ).fetchone()
+        is_indexed = has(self._db, "points_by_series")
         behind = max(sum(place < last for place in after.values()), 1)
         most = max(_POINTS_IN_A_PAGE // behind, 1)
         reach = last if is_indexed else max(_SEARCHED_IN_A_PAGE // behind, most)
@@ -140,7 +138,7 @@ class StoredCurves:
             until = after + (until - after) * _SUMS_IN_A_PAGE // len(sums)
 
     def _last(self, at_most: int | None = None) -> int:
-        last = self._db.execute("SELECT max(id) FROM points").fetchone()[0] or 0
+        last = last_row(self._db, "points")
         return last if at_most is None else min(last, at_most)
 
     def _series(self, after: int) -> list[SeriesView]:
@@ -154,7 +152,3 @@ class StoredCurves:
             if role not in (None, "server"):
                 found[-1]["client"] = host
         return found
-
-
-def _is_a_place(text: str) -> bool:
-    return text.isdecimal() and len(text) < 19

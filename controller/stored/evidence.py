@@ -7,6 +7,7 @@ from typing import Any
 
 from ..hosts.shortages import vitals_in
 from ..views import ProcessEvidence, utc
+from .database import storable
 
 SCHEMA = """
 CREATE TABLE recoveries (process TEXT NOT NULL, time REAL NOT NULL);
@@ -73,5 +74,4 @@ class StoredEvidence:
 def _cut(text: object, size: int) -> str | None:
     if not isinstance(text, str) or not text:
         return None
-    cut = text if len(text) <= size else f"{text[:size]} [cut]"
-    return cut.encode(errors="replace").decode()  # SQLite takes no lone surrogates
+    return storable(text if len(text) <= size else f"{text[:size]} [cut]")

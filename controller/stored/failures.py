@@ -7,6 +7,7 @@ from typing import Any
 
 from ...monitors.failures.views import FailureView
 from ..views import FailureGroup, utc
+from .database import at_one_moment, version_of
 
 LIMIT = 1000  # past it, the one that was seen longest ago makes room, unless it caused an incident
 
@@ -43,15 +44,14 @@ class StoredFailures:
         return {fingerprint: json.loads(diagnosis) for fingerprint, diagnosis in rows}
 
     def groups(self) -> list[FailureGroup]:
-        described = {row[0]: row[1:] for row in self._read("SELECT * FROM failures")}
-        sightings = self._read(
-            "SELECT fingerprint, process, host, count, first, last FROM sightings"
-            " JOIN processes ON name = process ORDER BY fingerprint, processes.rowid"
-        )
+        with at_one_moment(self._db):
+            described = {row[0]: row[1:] for row in self._read("SELECT * FROM failures")}
+            sightings = self._read(
+                "SELECT fingerprint, process, host, count, first, last FROM sightings"
+                " JOIN processes ON name = process ORDER BY fingerprint, processes.rowid"
+            )
         groups: list[FailureGroup] = []
         for fingerprint, rows in groupby(sightings, key=lambda row: row[0]):
-            if fingerprint not in described:  # it came between the two questions
-                continue
             diagnosis, text = described[fingerprint]
             _, processes, hosts, counts, firsts, lasts = zip(*rows, strict=True)
             view: FailureView = json.loads(diagnosis)
@@ -84,5 +84,4 @@ class StoredFailures:
 
     def _read(self, query: str) -> list[Any]:
         """Version 1 has none of these tables."""
-        is_old = self._db.execute("PRAGMA user_version").fetchone()[0] < 2
-        return [] if is_old else self._db.execute(query).fetchall()
+        return [] if version_of(self._db) < 2 else self._db.execute(query).fetchall()

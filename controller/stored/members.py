@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...launchers.plan import Plan
 from .. import run_clock
+from .database import has
 
 # Any store may lack it, and an earlier release passes it over, so it needs no version of its own.
 _LEAVES = (
@@ -62,7 +63,7 @@ class Members:
 
     def leaves(self) -> list[Leave]:
         """Each process's are in order of time."""
-        if not self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'leaves'").fetchone():
+        if not has(self._db, "leaves"):
             return []
         rows = self._db.execute("SELECT process, began, ended FROM leaves ORDER BY rowid")
         return [Leave(name, began, ended or math.inf) for name, began, ended in rows]

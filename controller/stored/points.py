@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ...monitors.metrics import CLIENTS, HEADLINES, Sample
 from ..views import MetricsPage, Point
 from .behaviors import Behaviors
+from .database import at_one_moment, is_row_number
 
 _POINTS_IN_A_PAGE = 50_000
 
@@ -44,8 +45,7 @@ class StoredPoints:
 
     def page(self, cursor: str | None) -> MetricsPage:
         """When a server's curve replaces the clients' mean, readers have to start over."""
-        self._db.execute("BEGIN")  # all questions see the same moment
-        with self._db:
+        with at_one_moment(self._db):
             series = self._db.execute("SELECT id, name, source FROM series").fetchall()
             own = {name for _, name, source in series if source != CLIENTS}
             names = {
@@ -53,7 +53,7 @@ class StoredPoints:
             }
             edition = f"{self._run}.{len(series) - len(names)}"
             read, _, last = (cursor or "").partition(":")
-            after = int(last) if read == edition and last.isdecimal() else 0
+            after = int(last) if read == edition and is_row_number(last) else 0
             rows = self._db.execute(
                 "SELECT id, series, step, value FROM points WHERE id > ? ORDER BY id LIMIT ?",
                 (after, _POINTS_IN_A_PAGE),

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Literal
 
 from ...monitors.metrics import HEADLINES
+from .database import last_row
 
 SCHEMA = """
 CREATE TABLE result_places (
@@ -53,7 +54,7 @@ class StoredResults:
         self._db.executemany("INSERT INTO result_curves VALUES (?)", [(name,) for name in names])
 
     def last_point(self) -> int:
-        return self._db.execute("SELECT max(id) FROM points").fetchone()[0] or 0
+        return last_row(self._db, "points")
 
     def headlines_after(self, point: int, server: str) -> list[tuple[str, int, float | None]]:
         return self._db.execute(

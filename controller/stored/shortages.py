@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ..hosts.shortages import Lack
 from ..views import Shortage, utc
+from .database import version_of
 
 SCHEMA = """
 CREATE TABLE shortages (
@@ -45,7 +46,7 @@ class StoredShortages:
 
     def all(self) -> list[Shortage]:
         """In the order of their beginnings."""
-        if self._db.execute("PRAGMA user_version").fetchone()[0] < 3:
+        if version_of(self._db) < 3:
             return []
         rows = self._db.execute(
             "SELECT host, resource, began, ended, summary, advice FROM shortages ORDER BY rowid"

@@ -1,33 +1,32 @@
 """A run's SQLite file: its processes and what befell them, and the way to its other tables."""
 
-import os
 import sqlite3
 from collections.abc import Hashable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from ...launchers.agent.files import NewerFormatError
 from ...launchers.plan import Plan
 from ...monitors.probes import Probe
 from .. import run_clock
-from ..incidents.observations import Observations, Outage, edition, observe
+from ..incidents.observations import Observations, Outage, edition, observe, outages
 from ..timeline.uptime import Uptime, uptime
 from . import behaviors, evidence, result_places, setbacks, shortages, versions
 from .curve_marks import SCHEMA as _MARKS
 from .curve_marks import StoredMarks
 from .curves import INDEX, StoredCurves
+from .database import FILE_NAME, at_one_moment, connect_to_read, storable, version_of
 from .failures import StoredFailures
 from .members import Members
 from .points import StoredPoints
 from .probe_history import ProbeHistory
 from .schema import VERSION, upgrade
 
-FILE_NAME = "run.sqlite"
-
-_NO_INDEX = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
+# The controller writes on its loop, so while it waits for another program's lock, all else does.
+_RETRIED_PATIENCE = 0.1  # for what is tried again later
+_LAST_PATIENCE = 5.0
 _LASTING = "host = ? AND ended IS NULL"
 
 
@@ -70,7 +69,7 @@ class Store:
         self.curves = StoredCurves(self._db, folder.name)
         self.marks = StoredMarks(self._db)
         try:
-            self.version: int = self._db.execute("PRAGMA user_version").fetchone()[0]
+            self.version = version_of(self._db)
             if self.version > VERSION:
                 raise NewerFormatError(folder / FILE_NAME)
             self._db.execute("PRAGMA synchronous = NORMAL")
@@ -92,12 +91,13 @@ class Store:
             store._build()
             db.execute(_MARKS)
             db.execute(INDEX)
-            row = (_text(str(fleet_file)), plan.name, fresh, auto_restart, run_clock.now())
+            row = (storable(str(fleet_file)), plan.name, fresh, auto_restart, run_clock.now())
             db.execute("INSERT INTO run VALUES (?, ?, ?, ?, ?, NULL, NULL)", row)
             db.executemany(
                 "INSERT INTO processes (name, role, host, companion) VALUES (?, ?, ?, ?)",
                 [(spec.name, spec.role, spec.host, spec.companion) for spec in plan.processes],
             )
+        store._wait_for_locks(_RETRIED_PATIENCE)
         return store
 
     @classmethod
@@ -111,7 +111,11 @@ class Store:
                 self._build()
         if self.version:
             self._db.execute(_MARKS)
+        self._wait_for_locks(_RETRIED_PATIENCE)
         return self
+
+    def _wait_for_locks(self, seconds: float) -> None:
+        self._db.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
 
     def _build(self) -> None:
         """Begins a transaction, for the caller to end."""
@@ -122,11 +126,15 @@ class Store:
         self._db.close()
 
     def end(self, outcome: str, auto_restart: bool) -> None:
+        self._wait_for_locks(_LAST_PATIENCE)
         with self._db:
             self._db.execute(
                 "UPDATE run SET ended = ?, outcome = ?, auto_restart = ?",
                 (run_clock.now(), outcome, auto_restart),
             )
+
+    def at_one_moment(self) -> AbstractContextManager[sqlite3.Connection]:
+        return at_one_moment(self._db)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -145,7 +153,7 @@ class Store:
         return {(process, name): stored for process, name, stored in rows}
 
     def add_change(self, process: str, event: dict[str, Any]) -> None:
-        row = {**event, "process": process, "detail": _text(event["detail"])}
+        row = {**event, "process": process, "detail": storable(event["detail"])}
         self._db.execute(
             "INSERT INTO events VALUES (:time, :process, :attempt, :state, :detail)", row
         )
@@ -158,7 +166,7 @@ class Store:
             self._db.execute(
                 "INSERT INTO troubles VALUES (:time, :process, :attempt, :action, :trigger,"
                 " :summary, :fault, :fingerprint, :kind, :advice, :server_away, :lasted)",
-                {**row, "lasted": 0} | {key: _text(value) for key, value in trouble.items()},
+                {**row, "lasted": 0} | {key: storable(value) for key, value in trouble.items()},
             )
 
     def begin_outage(self, host: str, moment: float) -> None:
@@ -174,9 +182,7 @@ class Store:
             self._db.execute(f"UPDATE outages SET resets = resets + 1 WHERE {_LASTING}", (host,))
 
     def outages(self) -> list[Outage]:
-        if self.version < 2:
-            return []
-        return list(map(Outage._make, self._db.execute("SELECT * FROM outages ORDER BY began")))
+        return outages(self._db)
 
     def run(self) -> RunRow:
         return RunRow(*self._db.execute("SELECT * FROM run").fetchone())
@@ -188,14 +194,16 @@ class Store:
         return [ProcessRow(*row) for row in rows]
 
     def uptime(self, is_live: bool) -> Uptime:
-        return uptime(self._db, is_live)
+        with self.at_one_moment() as db:
+            return uptime(db, is_live)
 
     def last_change(self) -> float:
         """When a process last changed its state."""
         return self._db.execute("SELECT max(time) FROM events").fetchone()[0] or 0.0
 
     def observations(self) -> Observations:
-        return observe(self._db)
+        with self.at_one_moment() as db:
+            return observe(db)
 
     def edition(self) -> Hashable:
         """Of its incidents."""
@@ -203,25 +211,3 @@ class Store:
 
     def probe_history(self, probe: Probe | None) -> ProbeHistory:
         return ProbeHistory(self._db, probe)
-
-
-def connect_to_read(folder: Path) -> sqlite3.Connection:
-    """Even a reader makes the write-ahead log's index, which a full or read-only disk refuses.
-
-    If that log is empty, the file alone is the whole run.
-    """
-    file, log = folder / FILE_NAME, folder / f"{FILE_NAME}-wal"
-    db = sqlite3.connect(file)
-    try:
-        db.execute("PRAGMA user_version")
-    except sqlite3.Error as error:
-        db.close()
-        if error.sqlite_errorcode & 0xFF not in _NO_INDEX or (log.exists() and log.stat().st_size):
-            raise
-        return sqlite3.connect(f"file:{quote(os.fsencode(file))}?immutable=1", uri=True)
-    return db
-
-
-def _text(value: Any) -> Any:
-    """SQLite takes no lone surrogates, which is how Python holds a file name that is not UTF-8."""
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value

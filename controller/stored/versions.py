@@ -16,6 +16,7 @@ from ...launchers.problems import FleetError
 from .. import run_clock
 from ..hosts.roster import Caller
 from ..views import utc
+from .database import version_of
 
 SCHEMA = """
 CREATE TABLE software (
@@ -145,7 +146,7 @@ class StoredVersions:
         }
 
     def _rows(self) -> Sequence[tuple[str, int, str]]:
-        if self._db.execute("PRAGMA user_version").fetchone()[0] < 3:
+        if version_of(self._db) < 3:
             return []
         return self._db.execute(
             "SELECT process, software.attempt, facts FROM software JOIN processes ON name = process"

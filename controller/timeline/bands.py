@@ -3,13 +3,13 @@
 import math
 import sqlite3
 from collections import defaultdict
-from contextlib import closing
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
 
 from .. import run_clock
-from ..stored.store import Store, connect_to_read
+from ..stored.database import version_of
+from ..stored.store import Store
 from ..views import utc
 from .tracks import RANKS, STATES, Stretch, Track, together, veiled
 from .uptime import Change, ChangeReader, is_down_after
@@ -38,9 +38,8 @@ class Timelines:
     def of(self, store: Store, is_live: bool, question: Question) -> Timeline | None:
         started = store.run().started
         key = store.folder, started  # a folder may be deleted, and made again
-        with self._lock, closing(connect_to_read(store.folder)) as db:
+        with self._lock, store.at_one_moment() as db:
             reading = self._readings.pop(key, None) or _Reading(started)
-            db.execute("BEGIN")  # all questions see the same moment
             reading.catch_up(db, is_live)
             self._readings[key] = reading
             if len(self._readings) > _RUNS_KEPT:
@@ -78,10 +77,9 @@ class _Reading:
 
     def catch_up(self, db: sqlite3.Connection, is_live: bool) -> None:
         """`db` is a run's store, of any version."""
-        (version,) = db.execute("PRAGMA user_version").fetchone()
         self._hosts = dict(db.execute("SELECT name, host FROM processes ORDER BY rowid"))
         self._take_changes(db)
-        if version >= 2:
+        if version_of(db) >= 2:
             query = "SELECT host, began - :start, ended - :start FROM outages ORDER BY began"
             self._outages = db.execute(query, {"start": self._started}).fetchall()
         ended, outcome = db.execute("SELECT ended, outcome FROM run").fetchone()

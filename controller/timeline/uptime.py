@@ -8,6 +8,7 @@ from itertools import groupby, takewhile
 from typing import Literal, NamedTuple, TypedDict, get_args
 
 from .. import run_clock
+from ..stored.database import last_row, version_of
 from ..views import utc
 
 # `off` is while it is stopped, and after its end.
@@ -57,7 +58,7 @@ class ChangeReader:
 
     def read(self, db: sqlite3.Connection) -> Iterator[tuple[str, Change]]:
         """A trouble is stored in one transaction with its event, and a recovery after it."""
-        (version,) = db.execute("PRAGMA user_version").fetchone()
+        version = version_of(db)
         columns = f"process, time, {'lasted' if version >= 3 else 0}"
         lasted = {row[:2]: row[2] for row in self._news(db, "troubles", columns)}
         recoveries: defaultdict[str, deque[float]] = defaultdict(deque)
@@ -85,7 +86,7 @@ class ChangeReader:
 
     def _news(self, db: sqlite3.Connection, table: str, columns: str) -> sqlite3.Cursor:
         after = self._read[table]
-        self._read[table] = db.execute(f"SELECT max(rowid) FROM {table}").fetchone()[0] or 0
+        self._read[table] = last_row(db, table)
         return db.execute(f"SELECT {columns} FROM {table} WHERE rowid > ? ORDER BY rowid", [after])
 
 
@@ -172,7 +173,7 @@ def is_down_after(change: Change, was_down: bool) -> bool:
 def silences(db: sqlite3.Connection) -> defaultdict[str, list[tuple[float, float]]]:
     """When each host was out of reach."""
     found: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
-    if db.execute("PRAGMA user_version").fetchone()[0] >= 2:
+    if version_of(db) >= 2:
         for host, began, ended in db.execute("SELECT host, began, ended FROM outages"):
             found[host].append((began, ended or math.inf))
     return found

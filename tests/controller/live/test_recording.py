@@ -1,6 +1,8 @@
 """What is delivered is stored once, and read back in pages."""
 
 import json
+import sqlite3
+import threading
 from contextlib import closing
 
 import pytest
@@ -8,19 +10,8 @@ import pytest
 from rlfleet.controller.live.recorder import Recorder
 from rlfleet.controller.logs.pages import read_page
 from rlfleet.controller.stored import history
-from rlfleet.controller.stored.store import Store
-from rlfleet.launchers.agent.statement import Launch, ProcessSpec
-from rlfleet.launchers.plan import Plan
-
-ROLES = {"server": "server", "a": "client", "b": "client"}
-SPECS = [ProcessSpec(n, r, "local", Launch(["x"], "."), log_limit=10**6) for n, r in ROLES.items()]
-PLAN = Plan("test", True, SPECS)
-
-
-def create(folder, fresh=False):
-    return closing(
-        Store.create(folder, folder / "fleet.toml", PLAN, fresh=fresh, auto_restart=True)
-    )
+from rlfleet.controller.stored.store import FILE_NAME
+from tests.controller.deliveries import PLAN, create, deliver
 
 
 @pytest.fixture
@@ -33,10 +24,6 @@ def store(tmp_path):
 def recorder(store):
     with closing(Recorder(store, PLAN)) as recorder:
         yield recorder
-
-
-def deliver(recorder, process, spool, lines):
-    assert recorder.take(process, spool, recorder.stored(process)[spool], lines)
 
 
 def report(step=None, **values):
@@ -125,6 +112,24 @@ def test_a_full_disk_takes_nothing_until_there_is_room(store, recorder):
     store._db.execute("PRAGMA max_page_count = 100000")
     assert recorder.take("server", "reports", 0, chunk)
     assert store.points.page(None)["series"]["x"] == [(n + 1, n) for n in range(2000)]
+
+
+def test_another_programs_lock_is_not_waited_out_and_costs_nothing(store, recorder):
+    with closing(sqlite3.connect(store.folder / FILE_NAME, check_same_thread=False)) as editor:
+        editor.execute("BEGIN IMMEDIATE")
+        letting_go = threading.Timer(4, editor.rollback)  # within SQLite's usual wait
+        letting_go.start()
+        was_taken = recorder.take("server", "reports", 0, report(x=1))
+        letting_go.cancel()
+        letting_go.join()
+    assert not was_taken
+    deliver(recorder, "server", "reports", report(x=1))
+    assert store.points.page(None)["series"] == {"x": [(1, 1)]}
+
+
+def test_a_cursor_beyond_any_row_counts_as_none(store, recorder):
+    deliver(recorder, "server", "reports", report(x=1))
+    assert store.points.page(f"0001.0:{2**64}")["series"] == {"x": [(1, 1)]}
 
 
 def test_a_start_resumes_from_runs_back_to_the_last_fresh_one(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from rlfleet.controller.live.recorder import Recorder
 from rlfleet.controller.live.result_intake import Intake
 from rlfleet.controller.stored.behaviors import POINT_LIMIT, Behaviors
-from tests.controller.live.test_recording import PLAN, create, deliver
+from tests.controller.deliveries import PLAN, create, deliver
 from tests.monitors.results.samples import scalars
 
 pytestmark = pytest.mark.portable

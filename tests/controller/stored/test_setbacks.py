@@ -7,7 +7,7 @@ import pytest
 
 from rlfleet.controller.incidents.assembly import RecentIncidents, incidents_of
 from rlfleet.controller.live.recorder import Recorder
-from tests.controller.live.test_recording import PLAN, create, deliver
+from tests.controller.deliveries import PLAN, create, deliver
 from tests.waiting import wait_for
 
 pytestmark = pytest.mark.portable

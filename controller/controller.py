@@ -54,6 +54,7 @@ class Controller:
         self.agent_refusal: str | None = None  # why this PC's agent will not run
         self.is_quitting = False
         self._hosts: dict[str, Host] = {}
+        self._to_advance: set[LiveRun] = set()
         self._book = OrderBook(home.controller().folder)
         self._copies = Copies()
         self._relay = Relay(self._exit_of)
@@ -173,7 +174,7 @@ class Controller:
         if live.order.phase == "running" and not live.order.removed:
             self.changes.announce(live.fleet)  # only a run or a process that ends awaits a chunk
         else:
-            self._advance(live)
+            self._advance_soon(live)
         return stored if taken else None
 
     def _live_orders(self) -> list[Order]:
@@ -257,6 +258,18 @@ class Controller:
             self._publish(run)
         else:
             self.changes.announce(run.fleet)
+
+    def _advance_soon(self, run: LiveRun) -> None:
+        """Once for the chunks that came together, since it looks at every process."""
+
+        def advance() -> None:
+            self._to_advance.remove(run)
+            if self.undelivered.get(run.key) is run:
+                self._advance(run)
+
+        if run not in self._to_advance:
+            self._to_advance.add(run)
+            asyncio.get_running_loop().call_soon(advance)
 
     def _take_in(self) -> bool:
         return any([run.take_in() for run in self.runs.values()])  # noqa: C419

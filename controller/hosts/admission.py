@@ -37,7 +37,7 @@ class Admission:
         if hello.get("host") != LOCAL or not hmac.compare_digest(token, self.local_token.encode()):
             raise Unwelcome("revoked", "this host is not enrolled, or its token is out of date")
         pid = _pid_in(hello)
-        link.send("welcome")
+        link.send("welcome", reads_spools=True)
         await self._controller.host(LOCAL).converse(link, pid)
 
     async def admit_enrolled(self, link: Link, hello: Message) -> None:

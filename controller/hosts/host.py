@@ -5,12 +5,14 @@ import logging
 import time
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 from typing import Any, NotRequired, Protocol
 
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from ...launchers.agent.fields import build
+from ...launchers.agent.spool import read_chunk
 from ...launchers.agent.statement import Statement, Verdict
 from ...launchers.agent.wire.link import (
     SILENCE_LIMIT,
@@ -20,6 +22,7 @@ from ...launchers.agent.wire.link import (
     LinkError,
     Message,
 )
+from ...launchers.plan import LOCAL
 from ...monitors.probes import Answer, Probe
 from .. import run_clock
 from .shortages import Gauges, Lack, vitals_in
@@ -152,6 +155,8 @@ class Host:
         link.time_of_day = run_clock.now
         link.on("snapshot", self._take_snapshot)
         link.on("chunk", partial(self._take_chunk, link))
+        if self.name == LOCAL:  # no other host may name a file of this PC
+            link.on("span", partial(self._take_span, link))
         link.on_close(self._lose_link)
         self._listener.host_called(self, link)
         try:
@@ -192,7 +197,18 @@ class Host:
     def _take_chunk(self, link: Link, message: Message, lines: bytes) -> None:
         chunk = _CHUNK.validate_python(message)
         self.offline_for = 0  # on a slow network, a backlog comes long before the first snapshot
-        stored = self._listener.take(self, **chunk, lines=lines)
+        self._confirm(link, chunk, self._listener.take(self, **chunk, lines=lines))
+
+    def _take_span(self, link: Link, message: Message, _: bytes) -> None:
+        try:
+            offset, lines = read_chunk(Path(message["folder"]), message["offset"], message["end"])
+        except OSError:
+            self._confirm(link, _CHUNK.validate_python(message), None)
+        else:
+            self._take_chunk(link, {**message, "offset": offset}, lines)
+
+    @staticmethod
+    def _confirm(link: Link, chunk: _Chunk, stored: int | None) -> None:
         confirm = partial(link.send, "stored", **chunk)
         if stored is not None:
             confirm(stored=stored)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from pathlib import Path
-from typing import Callable
+from typing import Callable, NamedTuple
 
 from . import journal
 
@@ -16,6 +16,21 @@ _SEGMENT_SIZE = 1024 * 1024
 _CHUNK_SIZE = 512 * 1024
 
 log = logging.getLogger(__name__)
+
+
+class Span(NamedTuple):
+    """What a spool has yet to deliver."""
+
+    folder: Path
+    start: int
+    end: int
+
+
+def read_chunk(folder: Path, start: int, end: int) -> tuple[int, bytes]:
+    """The first lines of a span, and their offset."""
+    offset, lines = journal.read(folder, start, _CHUNK_SIZE)
+    lines = lines[: max(0, end - offset)]  # a write past the end may yet fail, and be taken back
+    return offset if lines else end, lines
 
 
 class Spool:
@@ -56,14 +71,19 @@ class Spool:
 
     def next_chunk(self) -> tuple[int, bytes] | None:
         """What to send now, and its offset. No bytes at all tell of a gap up to that offset."""
-        if self._under_way or not self.has_news:
+        if not (span := self.next_span()):
             return None
-        self._under_way = True
-        offset, lines = journal.read(self._journal.folder, self._stored, _CHUNK_SIZE)
-        offset = offset if lines else self.end
+        offset, lines = read_chunk(*span)
         if offset > self._stored and self._on_gap:
             self._on_gap(offset - self._stored)
         return offset, lines
+
+    def next_span(self) -> Span | None:
+        """In place of the next chunk, for a controller that can read it from the same disk."""
+        if self._under_way or not self.has_news:
+            return None
+        self._under_way = True
+        return Span(self._journal.folder, self._stored, self.end)
 
     def confirm(self, stored: int) -> None:
         """The controller has everything before `stored`, and nothing is under way."""

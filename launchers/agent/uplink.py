@@ -15,6 +15,7 @@ from .daemons import first_of
 from .doctor import answering
 from .fields import build
 from .programs import software
+from .spool import OUTPUT
 from .statement import Statement, Verdict
 from .wire.claim import Claim
 from .wire.dialling import Call, DialError, dial
@@ -115,7 +116,7 @@ async def _converse(agent: Agent, call: Call, post: Post) -> None:
         link.on("statement", obey)
         link.on("verdict", lambda message, _: agent.hear(build(Verdict, message)))
         await stated.wait()  # the statement says where each spool carries on
-        await _deliver(agent, link)
+        await _deliver(agent, link, bool(call.welcome.get("reads_spools")))
 
     def hear_the_time(message: Message, _: bytes = b"") -> None:
         agent.clock.hear(message["time"], afresh=agent.is_idle)
@@ -145,7 +146,8 @@ async def _present(_: Message) -> Frame:
     return {}, b""
 
 
-async def _deliver(agent: Agent, link: Link) -> None:
+async def _deliver(agent: Agent, link: Link, reads_spools: bool) -> None:
+    """The controller of this PC reads output from the spools, which spares a flood the TLS."""
     delivered_at, is_behind = time.monotonic() - _GATHERING, False
     while True:
         await agent.news.wait()
@@ -154,7 +156,11 @@ async def _deliver(agent: Agent, link: Link) -> None:
         agent.news.clear()
         undelivered = agent.undelivered()
         for address, spool in undelivered:
-            if chunk := spool.next_chunk():
+            if reads_spools and address["spool"] == OUTPUT:
+                if span := spool.next_span():
+                    folder = str(span.folder)
+                    link.send("span", folder=folder, offset=span.start, end=span.end, **address)
+            elif chunk := spool.next_chunk():
                 link.send("chunk", chunk[1], offset=chunk[0], **address)
                 await link.drain()
         if agent.snapshot_due:

@@ -88,10 +88,10 @@ class Watch:
         if len(stream.arrivals) >= 2 * _ARRIVALS:
             del stream.arrivals[:_ARRIVALS]
         stream.arrivals.append(_Arrival(before, time_of_day, time.monotonic(), self._printed))
-        count = lines.count(b"\n")
+        self._take(name, lambda parser: parser.feed(lines))
+        count = stream.parser.lines_read - before
         if stream.kind != "file":  # a game writes on while its client dies
             self._printed += count
-        self._take(name, lambda parser: parser.feed(lines))
         self._timer = self._timer or asyncio.get_running_loop().call_later(_TICK, self._tick)
         return count
 

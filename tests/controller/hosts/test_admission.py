@@ -143,6 +143,9 @@ def test_a_host_that_talks_nonsense_harms_only_itself(fleets, tmp_path):
         run = (await until(lambda: bad.statement["runs"]))[0]["run"]
         line = b"2026-01-02T03:04:05.678Z 1 out forged\n"
         bad.link.send("chunk", line, run=run, process="game-1@vm1", spool="output", offset=0)
+        (tmp_path / f"{0:015d}.log").write_bytes(line)
+        its_own = {"run": run, "process": "game-2@vm2", "spool": "output"}
+        bad.link.send("span", folder=str(tmp_path), offset=0, end=len(line), **its_own)
         with pytest.raises(Declined):
             await bad.link.ask("novelty")
         bad.link.send("snapshot", statement=1, runs={run: {"game-2@vm2": {"state": 7}}})

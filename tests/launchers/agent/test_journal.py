@@ -6,7 +6,7 @@ import pytest
 
 from rlfleet.launchers.agent import journal
 from rlfleet.launchers.agent.journal import Journal
-from rlfleet.launchers.agent.spool import Spool
+from rlfleet.launchers.agent.spool import Spool, read_chunk
 
 LINES = [b"line %04d\n" % number for number in range(1000)]  # ten bytes each
 
@@ -86,6 +86,20 @@ def test_a_spool_sends_again_what_was_not_confirmed_and_drops_what_was(tmp_path)
         spool.confirm(1000)
         assert journal.segments(tmp_path) == [1000, 2000]
         assert spool.next_chunk()[0] == 1000
+
+
+def test_a_span_is_read_up_to_its_end_and_past_what_was_dropped_meanwhile(tmp_path):
+    with closing(Spool(tmp_path, limit=4000, stored=0)) as spool:
+        spool.write(LINES[0])
+        first = spool.next_span()
+        assert spool.next_span() is None
+        spool.write(LINES[1])
+        assert read_chunk(*first) == (0, LINES[0])
+        for line in LINES[2:]:
+            spool.write(line)
+        assert read_chunk(*first) == (10, b"")
+        spool.confirm(10)
+        assert read_chunk(*spool.next_span()) == (6000, b"".join(LINES[600:700]))
 
 
 def test_a_spool_that_lost_its_files_carries_on_after_what_is_stored(tmp_path):

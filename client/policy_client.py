@@ -10,6 +10,7 @@ from typing import Any, SupportsFloat
 
 from .hook import episodes, role
 from .hook.scores import Scores
+from .log import tell_the_log
 from .policy_connection import InvalidStep, PolicyConnection, PolicyServerError, fleets_token
 from .progress import heartbeat
 from .wire import dtype_of
@@ -175,9 +176,7 @@ class PolicyClient:
         """Do nothing: the server always acts with its newest weights."""
         if not self._told_of_remote_inference:
             self._told_of_remote_inference = True
-            print(
-                "rlfleet: the server chooses the actions, so no weights come here.", file=sys.stderr
-            )
+            tell_the_log("the server chooses the actions, so no weights come here.")
 
     def close(self) -> None:
         """Close the connections. A later step opens a new one."""

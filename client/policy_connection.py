@@ -6,14 +6,13 @@ import json
 import os
 import re
 import socket
-import sys
 import threading
 import time
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .hook.waiting import CONNECT_TIMEOUT, Server
+from .log import tell_the_log
 from .wire import COMPACT, JSON, REQUEST_LIMIT, STEP_PATH, from_compact, to_compact, to_json
 
 _FIRST_PAUSE = 0.05
@@ -232,8 +231,3 @@ def _host_and_port(address: str) -> tuple[str, int]:
     raise ValueError(
         f'A policy server\'s address is like "http://127.0.0.1:9900", not {address!r}.'
     )
-
-
-def tell_the_log(news: str) -> None:
-    with suppress(OSError, ValueError):  # the program may have closed the stream
-        print(f"rlfleet: {news}", file=sys.stderr, flush=True)

@@ -10,6 +10,8 @@ import threading
 import time
 from typing import Any, Callable, SupportsFloat, SupportsInt
 
+from .log import tell_the_log
+
 _PROTOCOL = 1
 _TOUCH_INTERVAL = 0.05  # a work loop may call heartbeat() a million times a second
 _SEND_TIMEOUT = 5.0
@@ -76,7 +78,7 @@ def _as(number: Callable[[Any], float], name: str, value: object) -> float | Non
     except Exception:  # whatever a library's own conversion raises
         if name not in _left_out:
             _left_out.add(name)
-            print(f"rlfleet: report() leaves out {name}, which is no number.", file=sys.stderr)
+            tell_the_log(f"report() leaves out {name}, which is no number.")
         return None
 
 

@@ -8,7 +8,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from ..client.held_files import move
+from ..client.drafts import replacing
 from .leaving import run_and_leave
 from .network.faults import at, described, raised_at
 from .play import Weights
@@ -100,18 +100,10 @@ def _declared(name: str, example: Any) -> Any:
 
 
 def _write(out: Path, content: bytes) -> None:
-    """The file gets its name only once it is complete."""
-    unfinished = out.with_name(f"{out.name}.{os.getpid()}.unfinished")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with unfinished.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            move(unfinished, out)
-        finally:
-            unfinished.unlink(missing_ok=True)
+        with replacing(out, f"{out.name}.{os.getpid()}.unfinished") as file:
+            file.write(content)
     except OSError as error:
         raise CannotExport(
             f"{out} cannot be written ({error.strerror}). Name another file."

@@ -12,7 +12,7 @@ import threading
 from time import monotonic, sleep
 from typing import Any
 
-from ..policy_connection import tell_the_log
+from ..log import tell_the_log
 from .patching import Method, around
 from .waiting import CONNECT_TIMEOUT, LONGEST_TRY, Server
 

@@ -5,19 +5,17 @@
 from __future__ import annotations
 
 import io
-import os
 import re
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from mlagents.torch_utils import torch
 
+from ..drafts import replacing
 from ..held_files import move
-from . import news
+from ..log import tell_the_log
 
 LATEST = "checkpoint.pt"  # the only one that ML-Agents resumes from
 
@@ -60,7 +58,7 @@ def restore(folder: Path) -> Checkpoint | None:
             _put_aside(latest)
             with spare.open("rb") as source, replacing(latest) as copy:
                 shutil.copyfileobj(source, copy)
-            news.note(f"{latest} was restored from {spare.name}")
+            tell_the_log(f"{latest} was restored from {spare.name}")
             return good
     if not found:
         _put_aside(latest)
@@ -69,21 +67,6 @@ def restore(folder: Path) -> Checkpoint | None:
 
 def are_finite(weights: dict[str, Any]) -> bool:
     return all(torch.isfinite(tensor).all() for tensor in weights.values())
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is whole and on the disk."""
-    draft = path.with_name(".saving")  # one name, so that kills leave no heap of them
-    try:
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        move(draft, path)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def _shapes_of(weights: dict[str, Any]) -> dict[str, tuple[int, ...]]:
@@ -115,7 +98,7 @@ def _read(path: Path) -> Checkpoint | None:
         if "allocate memory" in str(error) or "not enough memory" in str(error):
             raise
         flaw = f"it is cut short or damaged ({type(error).__name__})"
-    news.note(f"Passing over {path}: {flaw}")
+    tell_the_log(f"Passing over {path}: {flaw}")
     return None
 
 

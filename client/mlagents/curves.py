@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 import time
 from collections import defaultdict
@@ -12,6 +11,7 @@ from typing import Any
 
 from ..hook import role
 from ..hook.patching import Method, around
+from ..log import tell_the_log
 from ..progress import send
 
 _CURVES = {"Environment/Cumulative Reward": "reward", "Losses/Pretraining Loss": "bc_loss"}
@@ -31,7 +31,7 @@ def attach() -> None:
         around(reporter, "write_stats", teller.write_stats)
         threading.Thread(target=teller.run, name="rlfleet-curves", daemon=True).start()
     except Exception as error:
-        print(f"rlfleet: the curves will show summaries only ({error}).", file=sys.stderr)
+        tell_the_log(f"the curves will show summaries only ({error}).")
 
 
 class _Mean:

@@ -16,6 +16,7 @@ from mlagents.trainers.trainer_controller import TrainerController
 from mlagents_envs.exception import UnityCommunicationException
 
 from ..hook.patching import Method, around
+from ..log import tell_the_log
 from . import config_text, ctrl_c, curves, news, players, saving, steps
 from .refusal import Refusal
 from .resuming import Resumption
@@ -95,7 +96,7 @@ class Training:
             if self.is_complete or ctrl_c.was_pressed or not self._with_editor:
                 return
             # Another process would take long to listen again, and Unity then plays without it.
-            news.note("The Editor has left Play mode")
+            tell_the_log("The Editor has left Play mode")
             news.waiting("getting ready for the next Play", news.LONG)  # a spawned worker is slow
             self._clear_up(writers)
 
@@ -139,5 +140,5 @@ class Training:
 
 def _end(summary: str, code: int, kind: str | None = None) -> None:
     news.ending(summary, kind)
-    news.note(f"The trainer {summary}")
+    tell_the_log(f"The trainer {summary}")
     sys.exit(code)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 
 from ..hook.role import MARK
 from ..progress import send
@@ -31,10 +30,6 @@ def model_is(state: str) -> None:
 def ending(summary: str, kind: str | None = None) -> None:
     """Why the process is about to end unfinished. `kind` is one of the catalogue's."""
     _tell(ending=summary, kind=kind)
-
-
-def note(text: str) -> None:
-    print(f"rlfleet: {text}", file=sys.stderr, flush=True)
 
 
 def _tell(**fields: object) -> None:

@@ -164,7 +164,5 @@ def _cut(connection: socket.socket) -> None:
         connection.shutdown(socket.SHUT_RDWR)
 
 
-def _in_the_background(work: Callable[..., None], *arguments: object) -> threading.Thread:
-    thread = threading.Thread(target=work, args=arguments, name="rlfleet-port", daemon=True)
-    thread.start()
-    return thread
+def _in_the_background(work: Callable[..., None], *arguments: object) -> None:
+    threading.Thread(target=work, args=arguments, name="rlfleet-port", daemon=True).start()

@@ -9,7 +9,7 @@ from typing import Any
 
 from mlagents.trainers.demo_loader import get_demo_files, load_demonstration
 
-from . import news
+from ..log import tell_the_log
 from .refusal import Refusal
 from .specs import in_words
 
@@ -32,7 +32,7 @@ def check(behavior: str, settings: Any, game: Any) -> None:
         return
     named, others = misfits[:_MOST_NAMED], misfits[_MOST_NAMED:]
     for misfit in others:
-        news.note(misfit)
+        tell_the_log(misfit)
     rest = f"; the log names {len(others)} more" if others else ""
     raise Refusal(
         "demo-mismatch", f"the game's {behavior} has {wanted}, but {'; '.join(named)}{rest}"

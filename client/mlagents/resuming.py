@@ -16,6 +16,7 @@ from mlagents.trainers.trainer_controller import TrainerController
 from mlagents.trainers.training_status import GlobalTrainingStatus, StatusType
 
 from ..hook.patching import Method, around
+from ..log import tell_the_log
 from ..progress import tell_of
 from . import checkpoints, news, recordings, saving
 from .checkpoints import Checkpoint
@@ -44,16 +45,18 @@ class Resumption:
         folder.mkdir(parents=True, exist_ok=True)
         self._found = checkpoints.restore_all(folder)
         if settings.force:
-            news.note("--force is ignored. `rlfleet start --fresh` trains anew, and loses nothing")
+            tell_the_log(
+                "--force is ignored. `rlfleet start --fresh` trains anew, and loses nothing"
+            )
         settings.resume, settings.force = True, False
         if self._found and not os.path.isdir(settings.maybe_init_path or ""):
             settings.initialize_from = None  # it has done its part, and may be gone
         self._initial = settings.maybe_init_path
         for behavior, checkpoint in self._found.items():
-            news.note(f"Resuming {behavior} from step {checkpoint.step}")
+            tell_the_log(f"Resuming {behavior} from step {checkpoint.step}")
             tell_of("resume", behavior, checkpoint.step)
         if not self._found:
-            news.note(f"Starting from step 0: there is no checkpoint in {folder}")
+            tell_the_log(f"Starting from step 0: there is no checkpoint in {folder}")
 
     def _load_whole_status(self, path: str) -> None:
         """Lessons and ELO belong to a checkpoint, and without one they begin again too."""
@@ -63,7 +66,7 @@ class Resumption:
         try:
             json.loads(Path(path).read_bytes())[StatusType.STATS_METADATA.value]
         except (FileNotFoundError, ValueError, LookupError, TypeError):
-            news.note(f"{path} is missing or damaged, so lessons and ELO begin again")
+            tell_the_log(f"{path} is missing or damaged, so lessons and ELO begin again")
         else:
             self._load_status(path)
             self._forget_strangers(Path(path).parents[1])

@@ -18,8 +18,10 @@ from mlagents.trainers.trainer.rl_trainer import RLTrainer
 from mlagents.trainers.trainer_controller import TrainerController
 from mlagents.trainers.training_status import GlobalTrainingStatus, StatusMetaData, StatusType
 
+from ..drafts import replacing
 from ..held_files import move
 from ..hook.patching import Method, around
+from ..log import tell_the_log
 from ..progress import tell_of
 from . import checkpoints, ctrl_c, news
 
@@ -76,7 +78,7 @@ def _is_worth_saving(trainer: Any) -> bool:
     policy = trainer.model_saver.modules.get("Policy")
     if policy is None or checkpoints.are_finite(policy.state_dict()):
         return True
-    news.note(f"{trainer.brain_name} is not saved, since its weights are no longer all numbers")
+    tell_the_log(f"{trainer.brain_name} is not saved, since its weights are no longer all numbers")
     return False
 
 
@@ -96,12 +98,13 @@ def _saving(afterwards: str = news.UNSAVED) -> Iterator[None]:
                 news.model_is(afterwards)
 
 
-def _save_whole(save: Method, state: Any, f: Any, *arguments: Any, **keywords: Any) -> None:
+def _save_whole(save: Method, /, obj: Any, f: Any, *arguments: Any, **keywords: Any) -> None:
+    """The names are PyTorch's, by which a plugin may call it."""
     if not isinstance(f, str):
-        save(state, f, *arguments, **keywords)
+        save(obj, f, *arguments, **keywords)
         return
-    with checkpoints.replacing(Path(f)) as file:
-        save(state, file, *arguments, **keywords)
+    with replacing(Path(f)) as file:
+        save(obj, file, *arguments, **keywords)
 
 
 def _save_status(path: str | Path) -> None:
@@ -112,7 +115,7 @@ def _save_status(path: str | Path) -> None:
                 status.set_parameter_state(behavior, StatusType.ELO, trainer.current_elo)
         status.saved_state[StatusType.STATS_METADATA.value] = StatusMetaData().to_dict()
         copy = {name: dict(part) for name, part in status.saved_state.copy().items()}
-        with checkpoints.replacing(Path(path)) as file:
+        with replacing(Path(path)) as file:
             file.write(json.dumps(copy, indent=4, default=float).encode())
 
 

@@ -75,6 +75,10 @@ def not_a_number(value: Any) -> str:
     return f"{describe(value)}, but must be a number between {-LARGEST:g} and {LARGEST:g}"
 
 
+def not_whole(value: Any, low: float, high: float) -> str:
+    return f"{describe(value)}, but must be a whole number from {low:.0f} to {high:.0f}"
+
+
 def describe(value: Any) -> str:
     """What a value is, in a few words that follow its place."""
     if isinstance(value, (bytes, bytearray)):

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from ...client.held_files import move
+from ...client.drafts import replacing
 from .. import fit
 from ..play import Totals, Weights
 from ..settings import CannotStart, PolicySettings, Settings
@@ -176,12 +176,8 @@ def _newest_first(folder: Path) -> list[Path]:
 
 
 def _write(path: Path, content: bytes | memoryview) -> None:
-    unfinished = path.with_name("saving.tmp")
-    with unfinished.open("wb") as file:
+    with replacing(path, "saving.tmp") as file:
         file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    move(unfinished, path)
 
 
 def _read(path: Path) -> dict[str, Any] | None:

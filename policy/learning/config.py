@@ -10,7 +10,7 @@ import torch
 from ray.rllib.algorithms.ppo import PPOConfig
 
 from ..network.faults import described
-from ..settings import CannotStart, PolicySettings
+from ..settings import DEFAULT_POLICY, CannotStart, PolicySettings
 
 _DEFAULTS = {
     # RLlib's default of 10 leaves no gradient once a value is off by more than about 3.
@@ -200,6 +200,6 @@ def _unknown(key: str, known: set[str]) -> str:
 
 
 def _table(policy: PolicySettings) -> str:
-    if policy.name == "default_policy":
+    if policy.name == DEFAULT_POLICY:
         return "[server.algorithm]"
     return f'the `algorithm` of the policy "{policy.name}"'

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..network.observations import fields
-from ..network.trying import dummy_observations
+from ..network.observations import dummy_observations, fields
 from ..play import Batch
 from ..settings import PolicySettings
 

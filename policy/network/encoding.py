@@ -118,4 +118,5 @@ class Encoding:
 
 def as_rows(packed: list[bytes]) -> np.ndarray:
     """Values of one size as one array of bytes."""
-    return np.frombuffer(b"".join(packed), np.uint8).reshape(len(packed), -1)
+    # A large join of bytes lets other threads run meanwhile.
+    return np.frombuffer(b"".join(packed), np.uint8).reshape(len(packed), len(packed[0]))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...client.spaces import Box, Dict, Discrete, MultiDiscrete, Space, Tuple, leaves
+from ...client.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space, Tuple, leaves
 
 VALUES = "values"  # beside images, the key of everything else
 _SMALLEST_IMAGE = 16  # pixels on a side
@@ -156,6 +156,19 @@ def bounds(box: Box) -> tuple[np.ndarray, np.ndarray]:
     size = math.prod(box.shape)
     low, high = (np.broadcast_to(np.array(bound, float), size) for bound in (box.low, box.high))
     return low, high
+
+
+def dummy_observations(space: Space, count: int) -> np.ndarray:
+    """Packed observations within the space, in which any mask allows everything."""
+    random = np.random.default_rng(0)
+    rows = np.zeros((count, space.nbytes), np.uint8)
+    for field in fields(space):
+        numbers = field.read(rows)
+        if "action_mask" in field.path or isinstance(field.leaf, MultiBinary):
+            numbers[:] = 1
+        elif isinstance(field.leaf, Box):
+            numbers[:] = random.uniform(0.5, 2, numbers.shape).clip(*bounds(field.leaf))
+    return rows
 
 
 def _shaped(field: Field, rows: np.ndarray, dtype: str) -> np.ndarray:

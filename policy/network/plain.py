@@ -1,7 +1,6 @@
 """RLlib's fully connected network in NumPy, where PyTorch's overhead would be most of the work."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ def _silu(values: np.ndarray) -> np.ndarray:
     return values / (1 + np.exp(-values))
 
 
-_ACTIVATIONS: dict[Any, Activation | None] = {
+_ACTIVATIONS: dict[str, Activation | None] = {
     "tanh": np.tanh,
     "relu": lambda values: np.maximum(values, 0),
     "silu": _silu,
@@ -85,11 +84,9 @@ class PlainNetwork:
         return samples, logp, [b""] * len(questions)
 
 
-def _activation_names(policy: PolicySettings) -> tuple[Any, Any]:
-    model = policy.model
-    return str(model.get("fcnet_activation", "tanh")), str(
-        model.get("head_fcnet_activation", "relu")
-    )
+def _activation_names(policy: PolicySettings) -> tuple[str, str]:
+    in_encoder = policy.model.get("fcnet_activation", "tanh")
+    return str(in_encoder), str(policy.model.get("head_fcnet_activation", "relu"))
 
 
 def _layers(weights: Weights, owner: str) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -15,9 +15,16 @@ from .actions import Choices, Gaussian
 from .encoding import Encoding
 from .masks import masked
 from .memories import Memories
-from .observations import VALUES, Field, TrueObservations, fields, gymnasium_type, nested
+from .observations import (
+    VALUES,
+    Field,
+    TrueObservations,
+    dummy_observations,
+    fields,
+    gymnasium_type,
+    nested,
+)
 from .running import acting_module, as_tensors, is_standard, load_weights, one_step
-from .trying import dummy_observations
 
 _MASK = "action_mask"
 _LOWEST = float(np.finfo(np.float32).min)

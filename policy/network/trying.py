@@ -10,7 +10,6 @@ import torch
 import tree
 from ray.rllib.core.columns import Columns
 
-from ...client.spaces import Box, MultiBinary, Space
 from ..learning.config import uses_kl_loss
 from ..settings import PolicySettings
 from .custom import defined_at, module_class
@@ -18,7 +17,7 @@ from .encoding import Encoding
 from .faults import MISSING_METHOD, Fault, described, raised_at
 from .memories import Memories
 from .modules import build_module
-from .observations import bounds, fields
+from .observations import dummy_observations
 from .running import acting_module, as_tensors, load_weights, way_to_act
 
 # Unlike each other and the usual sizes of layers, so that no wrong shape is right by chance.
@@ -35,19 +34,6 @@ _METHODS = {
 def try_policy(policy: PolicySettings) -> None:
     """Raise a `Fault` for the first thing that would keep the network from acting or learning."""
     _Trial(policy).run()
-
-
-def dummy_observations(space: Space, count: int) -> np.ndarray:
-    """Packed observations within the space, in which any mask allows everything."""
-    random = np.random.default_rng(0)
-    rows = np.zeros((count, space.nbytes), np.uint8)
-    for field in fields(space):
-        numbers = field.read(rows)
-        if "action_mask" in field.path or isinstance(field.leaf, MultiBinary):
-            numbers[:] = 1
-        elif isinstance(field.leaf, Box):
-            numbers[:] = random.uniform(0.5, 2, numbers.shape).clip(*bounds(field.leaf))
-    return rows
 
 
 class _Trial:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...client.spaces import mask_size
+from ..network.encoding import as_rows
 from ..play import Batch, Decision, Question
 from ..settings import PolicySettings
 
@@ -107,15 +108,10 @@ class Batches:
             policy=policy,
             lengths=np.array([len(each.rewards) for each in fragments], np.int32),
             terminated=np.array([each.terminated for each in fragments], bool),
-            observations=_rows([row for each in fragments for row in each.observations]),
-            masks=_rows([mask for each in fragments for mask in each.masks]),
-            samples=_rows([decision.sample for decision in decisions]).view(np.float32),
+            observations=as_rows([row for each in fragments for row in each.observations]),
+            masks=as_rows([mask for each in fragments for mask in each.masks]),
+            samples=as_rows([decision.sample for decision in decisions]).view(np.float32),
             logp=np.array([decision.logp for decision in decisions], np.float32),
             rewards=np.array([reward for each in fragments for reward in each.rewards], np.float32),
-            memories=_rows([each.memory for each in fragments]),
+            memories=as_rows([each.memory for each in fragments]),
         )
-
-
-def _rows(rows: list[bytes]) -> np.ndarray:
-    # A large join of bytes lets other threads run meanwhile.
-    return np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), len(rows[0]))

@@ -5,7 +5,7 @@ import threading
 import time
 import traceback
 
-from ...client.policy_connection import tell_the_log
+from ...client.log import tell_the_log
 
 _INTERVAL = 1.0
 _LOOKS = 5  # counted rather than timed, so that a PC's sleep is no stall

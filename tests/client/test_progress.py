@@ -14,9 +14,10 @@ print("done")
 """
 
 
-def run(**variables):
+def run(prelude="", **variables):
     env = {**os.environ, **variables}
-    return subprocess.run([sys.executable, "-c", CALLS], env=env, capture_output=True, text=True)
+    command = [sys.executable, "-c", prelude + CALLS]
+    return subprocess.run(command, env=env, capture_output=True, text=True)
 
 
 def test_outside_a_fleet_they_do_nothing():
@@ -34,3 +35,8 @@ def test_neither_a_missing_agent_nor_a_value_that_is_no_number_ends_the_program(
     assert result.stdout == "done\n"
     (notice,) = result.stderr.splitlines()
     assert "level" in notice
+
+
+def test_a_notice_that_cannot_be_written_does_not_end_the_program():
+    result = run("import sys; sys.stderr.close()", RLFLEET_REPORT_ADDRESS="no port")
+    assert result.stdout == "done\n"

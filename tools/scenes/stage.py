@@ -65,9 +65,8 @@ def stage(size: QSize) -> Iterator[Stage]:
             yield Stage(window, connection, Path(folder).resolve(), agents)
         finally:
             window.leave()
-            wait(
-                _is_quiet, "the window's threads to end"
-            )  # a request would bring a controller back
+            # A request would bring a controller back.
+            wait(_is_quiet, "the window's threads to end")
             connection.quit()
 
 

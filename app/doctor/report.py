@@ -11,8 +11,9 @@ from typing import Any, TypedDict
 
 from ...controller.home import Home
 from ...launchers import shipped
-from ...launchers.agent.doctor.examining import examine, in_background, wait_until
+from ...launchers.agent.doctor.examining import examine, wait_until
 from ...launchers.agent.doctor.results import REPORT_IT, Examination, Result, anonymous, without
+from ...launchers.agent.threads import in_background
 from ...launchers.network.firewall import blocking_rules
 from ...launchers.plan import LOCAL
 from ...monitors.secrets import Secrets

@@ -22,7 +22,7 @@ class FollowedFile:
         self.is_behind = False
         self.is_gone = False
         self._position = 0
-        self._marks: tuple[bytes, bytes] | None = None  # the first and the last bytes before it
+        self._marks: tuple[bytes, bytes] | None = None
         self._found_at: int | None = None  # its time of change, while all that it has is old
         self._settled: tuple[int, int] | None = None
         self._splitter = LineSplitter(FILE_CODE_PAGE)
@@ -33,14 +33,16 @@ class FollowedFile:
 
     def mark(self, file: BinaryIO) -> None:
         """Remember enough of what has been read to tell when it is overwritten."""
-        self._marks = self._marks_in(file)
+        self._marks = marks_before(file, self._position)
 
     def may_have_news(self, status: os.stat_result) -> bool:
         return (status.st_size, status.st_mtime_ns) != self._settled
 
     def is_continued_by(self, file: BinaryIO) -> bool:
         status = os.fstat(file.fileno())
-        if status.st_size < self._position or self._marks not in (None, self._marks_in(file)):
+        if status.st_size < self._position:
+            return False
+        if self._marks not in (None, marks_before(file, self._position)):
             return False
         # A program that fails in the same way writes the very same log. Later on, a time says
         # nothing: Windows may set it long after the write.
@@ -56,7 +58,7 @@ class FollowedFile:
             skipped = (status.st_size - start - BACKLOG_LIMIT // 2) // 2 * 2
         file.seek(start + skipped)
         data = file.read(size)
-        marks = self._marks_in(file, start + skipped + len(data))
+        marks = marks_before(file, start + skipped + len(data))
 
         lines = b""
         if start + skipped != self._position or (data and self._found_at is not None):
@@ -76,10 +78,11 @@ class FollowedFile:
     def flush(self) -> bytes:
         return self._splitter.flush()
 
-    def _marks_in(self, file: BinaryIO, position: int | None = None) -> tuple[bytes, bytes]:
-        position = self._position if position is None else position
-        size = min(position, _MARK_SIZE)
-        file.seek(0)
-        first = file.read(size)
-        file.seek(position - size)
-        return first, file.read(size)
+
+def marks_before(file: BinaryIO, position: int) -> tuple[bytes, bytes]:
+    """The first and the last bytes before a position, which change if the file is rewritten."""
+    size = min(position, _MARK_SIZE)
+    file.seek(0)
+    first = file.read(size)
+    file.seek(position - size)
+    return first, file.read(size)

@@ -8,7 +8,6 @@ import glob
 import os
 import re
 import stat
-import threading
 import time
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -19,6 +18,7 @@ from urllib.parse import quote
 from .followed_file import FollowedFile
 from .programs.environments import WINDOWS
 from .system.sharing import open_shared
+from .threads import in_background
 
 MAX_FILES = 1000
 
@@ -49,7 +49,7 @@ class Following:
         self._on_lines = on_lines
         self._look: concurrent.futures.Future[News] | None = None
         if patterns:
-            self._look = _in_thread(self._files.pass_over)
+            self._look = in_background(self._files.pass_over)
             concurrent.futures.wait([self._look], _PATIENCE)
 
     async def run(self) -> None:
@@ -77,7 +77,7 @@ class Following:
         await self._pass_on(self._files.close)
 
     async def _pass_on(self, look: Callable[[], News]) -> None:
-        self._look = self._look or _in_thread(look)
+        self._look = self._look or in_background(look)
         news = await asyncio.wrap_future(self._look)
         self._look = None
         for stream, lines in news:
@@ -232,18 +232,3 @@ def _stream(followed: FollowedFile) -> str:
 
 def _note(text: str) -> tuple[str, bytes]:
     return "fleet", text.encode(errors="replace").replace(b"\n", b" ") + b"\n"
-
-
-def _in_thread(look: Callable[[], News]) -> concurrent.futures.Future[News]:
-    """Not in the loop's pool, which a drive that never answers would use up."""
-    future: concurrent.futures.Future[News] = concurrent.futures.Future()
-    future.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            future.set_result(look())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=work, name="following", daemon=True).start()
-    return future

@@ -26,8 +26,6 @@ from .training.trainer_choice import TrainerChoice
 from .training.trainer_news import TrainerNews
 from .troubles.stacks import Stacks, stacks_of
 
-__all__ = ["Death", "Hook", "Stacks"]
-
 _FRESH = 2.0  # a process says that it waits four times a second
 _ONE_OUTAGE = 9.0  # within which the processes of a tree tell of the same one
 _LATELY = 10.0  # the hook does not repeat a death for 5 s

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import logging
 import re
 import time
@@ -13,6 +12,7 @@ from .statement import Launch, RunOrder
 from .supervision import State, Trouble
 from .system import port_owners
 from .system.loopback import LOOPBACK
+from .threads import off_loop
 
 if TYPE_CHECKING:
     from .process import Process
@@ -109,9 +109,8 @@ class Listening:
             # A health URL on a port of its own says nothing of where the clients are served.
             any_port = port == order.server_port
             self._search = Search(port, any_port, names_port(server.spec.launch, port))
-        loop = asyncio.get_running_loop()
         try:
-            sockets = await loop.run_in_executor(None, port_owners.addresses, pids)
+            sockets = await off_loop(port_owners.addresses, pids)
         except OSError as error:
             log.warning("The sockets of the server could not be read: %s", error)
             return
@@ -122,7 +121,7 @@ class Listening:
             self.warning = f"it {mismatch(hint, expected)}" if hint else ""
         if not found or found == self.found:
             return
-        if found == expected or await loop.run_in_executor(None, _takes_connections, expected):
+        if found == expected or await off_loop(_takes_connections, expected):
             found = None
         if server.attempt is attempt:
             self._settle(found, expected)

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import asyncio
 from pathlib import Path
-from typing import Any, Callable, TypeVar
+from typing import Callable
 
 from .following import Following, resolved
 from .programs.program import Program, resolve
 from .record import Record
 from .statement import Launch
+from .threads import off_loop
 from .training import run_id_folder
 from .training.resuming import Resumption
 from .training.saves import Saves
-
-T = TypeVar("T")
 
 
 class Preparation:
@@ -33,10 +32,10 @@ class Preparation:
 
     async def program(self, launch: Launch, environment: dict[str, str], role: str) -> Program:
         """Raises LaunchError, NewerFormatError, OSError or ValueError."""
-        program = await self._in_thread(resolve, launch, environment)
+        program = await off_loop(resolve, launch, environment)
         self.folder = str(program.cwd)
         if role == "server":
-            program = await self._in_thread(self.resumption.resumed, launch, program, self._note)
+            program = await off_loop(self.resumption.resumed, launch, program, self._note)
         cwd, env = program.cwd, program.env
         if launch.checkpoints:
             self.saves = Saves(resolved(launch.checkpoints, cwd, env), self._record, self._number)
@@ -45,17 +44,14 @@ class Preparation:
             self.results = Path(resolved(launch.results, cwd, env, str))
             await self._ready_results(self.results, launch)
         if launch.follow:
-            self.following = await self._in_thread(Following, launch.follow, cwd, env, self._output)
+            self.following = await off_loop(Following, launch.follow, cwd, env, self._output)
         return program
 
     async def _ready_results(self, folder: Path, launch: Launch) -> None:
         """Only ML-Agents' folder is RL Fleet's to set aside. Any other is the program's own."""
         if run_id_folder.runs_mlagents(launch):
             memory = self._record.folder
-            await self._in_thread(run_id_folder.prepare, folder, launch, memory, self._note)
-
-    def _in_thread(self, work: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
-        return self._loop.run_in_executor(None, work, *arguments)
+            await off_loop(run_id_folder.prepare, folder, launch, memory, self._note)
 
     def _note(self, text: str) -> None:
         """From a thread."""

@@ -69,7 +69,7 @@ class Workshop:
         try:
             yield
         finally:
-            os.close(lock)
+            locks.release(lock)
 
     @property
     def is_claimed(self) -> bool:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import asyncio
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, Callable, TypeVar
+from typing import TYPE_CHECKING, Callable
 
 from ..attempt import Attempt
 from ..programs.program_names import is_generic
 from ..statement import Launch, ReadyTest
 from ..supervision import Trouble
 from ..system import screen
+from ..threads import off_loop
 from ..trees.tree import Tree
 from . import games
 from .games import Game
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from ..machine import Machine
     from ..process import Process
 
-T = TypeVar("T")
 
 _LOOK_INTERVAL = 0.25
 _SLOW_INTERVAL = 2.0  # for what takes a census
@@ -90,7 +90,7 @@ class CompanionAttempt(Attempt):
                 self._take(game, is_adopted=True)
                 await self._keep()
                 return self._loss
-            self._earlier = await _in_thread(games.everyone)
+            self._earlier = await off_loop(games.everyone)
             trouble = await super().run(localise, environment, on_launch)
             return self.inquest.explained(self._loss) if self._loss else trouble
         finally:
@@ -154,7 +154,7 @@ class CompanionAttempt(Attempt):
             if self._stop_asked.done() or orphaned > _HANDOVER:
                 return False
             if waited > self._test.timeout and not game and self._in_time is None:
-                self._in_time = await _in_thread(games.everyone)
+                self._in_time = await off_loop(games.everyone)
                 self._owner.hung(await self._never_ready())
             await self._pause(pause)
             waited += pause
@@ -167,7 +167,7 @@ class CompanionAttempt(Attempt):
 
     async def _passers(self, test: ReadyTest) -> games.Passers:
         try:
-            return await _in_thread(lambda: games.passing(test, self._environment))
+            return await off_loop(games.passing, test, self._environment)
         except OSError:  # it tells nothing new
             return games.Passers([], nameless=self._game == test)
 
@@ -222,7 +222,7 @@ class CompanionAttempt(Attempt):
                 continue
             counted_at = time.monotonic()
             if isinstance(game, Game) and self._family:
-                self._family = await _in_thread(game.family) or self._family
+                self._family = await off_loop(game.family) or self._family
             elif game == self._test and not (await self._passers(self._test)).nameless:
                 break
         if not self._stop_asked.done():
@@ -238,7 +238,7 @@ class CompanionAttempt(Attempt):
     async def _end_family(self) -> None:
         if not self._family:
             return
-        family = {*self._family, *await _in_thread(self._family[0].family)}
+        family = {*self._family, *await off_loop(self._family[0].family)}
         for end, patience in ((Game.interrupt, self._spec.stop_timeout), (Game.kill, _KILL_TIME)):
             for member in family:
                 end(member)
@@ -256,7 +256,3 @@ class CompanionAttempt(Attempt):
 async def _all_gone(family: set[Game]) -> None:
     while any(member.is_alive for member in family):
         await asyncio.sleep(_LOOK_INTERVAL / 5)
-
-
-async def _in_thread(work: Callable[[], T]) -> T:
-    return await asyncio.get_running_loop().run_in_executor(None, work)

@@ -14,6 +14,7 @@ from ..output import OutputReader
 from ..programs.program import LaunchError, resolve
 from ..record import Record
 from ..statement import Launch, ProcessSpec
+from ..threads import off_loop
 from ..trees.tree import Tree
 
 _DRAIN_TIME = 2.0
@@ -51,9 +52,8 @@ class Interlude:
     async def _run(
         self, attempt: int, launch: Launch, environment: dict[str, str], timeout: float
     ) -> str:
-        loop = asyncio.get_running_loop()
         try:
-            program = await loop.run_in_executor(None, resolve, launch, environment)
+            program = await off_loop(resolve, launch, environment)
             python_path = [str(self._machine.python_path), program.env.get("PYTHONPATH")]
             env = {**program.env, "PYTHONPATH": os.pathsep.join(filter(None, python_path))}
             tree = self._machine.trees.spawn(replace(program, env=env))

@@ -8,6 +8,7 @@ import subprocess
 from typing import Any
 
 from ....monitors.probes import Probe, ask_in_time, spelled
+from ..threads import off_loop
 from ..wire.link import Declined, Frame, Link, Message
 from .results import anonymous
 from .spawning import last_words, spawn
@@ -43,7 +44,7 @@ async def _examine() -> dict[str, Any]:
         )
     except OSError as error:
         raise Declined(anonymous(f"the trials could not start: {error}")) from None
-    return await asyncio.get_running_loop().run_in_executor(None, _answer_of, process)
+    return await off_loop(_answer_of, process)
 
 
 def _answer_of(process: subprocess.Popen[bytes]) -> dict[str, Any]:

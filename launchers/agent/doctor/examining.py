@@ -7,23 +7,23 @@ import locale
 import platform
 import struct
 import sys
-import threading
 import time
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Any, Callable, Mapping, TypeVar
+from typing import Any, Callable, Mapping
 
 from ..programs import software
 from ..programs.activation import Installation
 from ..system import desktop
+from ..system.wine import is_wine
+from ..threads import in_background
 from . import processes
 from .bench import Bench
 from .long_paths import long_paths
 from .ports import ports
 from .results import REPORT_IT, Examination, Result, Settled, anonymous
 
-T = TypeVar("T")
 Trial = Callable[[Bench], Result]
 
 _CLEARING_TIME = 10.0
@@ -63,20 +63,6 @@ def examine(trials: Mapping[str, Trial] = TRIALS, limit: float = TIME_LIMIT) -> 
     return Examination(_facts(), checks).reworded(anonymous)
 
 
-def in_background(work: Callable[..., T], *arguments: object) -> Future[T]:
-    """On a thread that can be abandoned, which one of a pool cannot."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work(*arguments))
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
-
-
 def wait_until(deadline: float, *futures: Future[Any]) -> None:
     """In short waits, since on Windows Ctrl+C does not end one."""
     while wait(futures, 0.1).not_done and time.monotonic() < deadline:
@@ -102,7 +88,7 @@ def _result_of(future: Future[Result], limit: float) -> Result:
 def _facts() -> dict[str, str]:
     bits, kind = 8 * struct.calcsize("P"), Installation.at(sys.prefix).kind
     facts = {
-        "system": software.system() + (" (Wine)" if _is_wine() else ""),
+        "system": software.system() + (" (Wine)" if is_wine() else ""),
         "python": f"{platform.python_version()}, {bits}-bit, {kind}",
         "encoding": _encoding(),
     }
@@ -118,14 +104,6 @@ def _encoding() -> str:
     with suppress(ValueError):
         return locale.getdefaultlocale()[1] or "unknown"
     return "unknown"
-
-
-def _is_wine() -> bool:
-    if sys.platform != "win32":
-        return False
-    import ctypes
-
-    return hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
 
 
 if __name__ == "__main__":

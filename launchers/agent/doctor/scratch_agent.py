@@ -15,6 +15,7 @@ from ..daemons import Daemon, first_of
 from ..files import write_json
 from ..machine import Machine
 from ..statement import Launch, ProcessOrder, ProcessSpec, RunOrder, Statement
+from ..threads import off_loop
 from . import subject
 from .bench import STOP_TIMEOUT, VIEW, VIEW_VERSION
 
@@ -34,7 +35,7 @@ async def _work(role: str, folder: Path, lock: int) -> None:
 
     async def obey() -> None:
         order(1, wanted=True)
-        while await asyncio.get_running_loop().run_in_executor(None, os.read, orders, 64):
+        while await off_loop(os.read, orders, 64):
             order(2, wanted=False)
 
     async def tell() -> None:

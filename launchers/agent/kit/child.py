@@ -15,6 +15,7 @@ from ..agent import Agent
 from ..daemons import Daemon, first_of
 from ..machine import Machine
 from ..programs.own_installation import user_environment
+from ..threads import off_loop
 from ..trees.system import gone
 from ..wire.dialling import Call, DialError
 from ..wire.enrolment import Enrolment
@@ -23,7 +24,7 @@ from . import status
 from .folders import Kit, KitError, read_enrolment
 from .libraries import load_psutil
 from .reasons import explain
-from .updates import Updater, off_loop
+from .updates import Updater
 
 _WARNING_LIMIT = 500  # bytes of JSON, since a hello is small
 _LOOK_INTERVAL = 1.0

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..files import NewerFormatError
 from ..system.private_folders import make_private_folder
+from ..system.shares import is_on_share
 from ..wire.enrolment import FILE_NAME, Enrolment
 
 PROGRAM = "agent.pyz"
@@ -19,8 +19,6 @@ START_SCRIPT = "Start agent.cmd"
 STOP_SCRIPT = "Stop agent.cmd"
 LOGON_SCRIPT = "Start at logon.cmd"
 NEW_KIT = "Make a new kit on the PC (Add host, or `rlfleet host kit`) and copy it over this one."
-
-_SHARED_FILE_SYSTEMS = r"nfs4?|cifs|smb3|9p|virtiofs|vboxsf|fuse\.(sshfs|vmhgfs-fuse)"
 
 
 class KitError(Exception):
@@ -81,24 +79,6 @@ def read_enrolment(folder: Path) -> Enrolment:
     if not enrolment or not _is_sound(enrolment):
         raise KitError(f"{file} is damaged. {NEW_KIT}")
     return enrolment
-
-
-def is_on_share(folder: Path) -> bool:
-    """`folder` is resolved, which on Windows turns a mapped drive into its share."""
-    if sys.platform == "win32":
-        return re.match(r"\\\\(\?\\UNC\\|[^?.])", str(folder)) is not None
-    try:
-        mounts = Path("/proc/self/mounts").read_text(errors="replace")
-    except OSError:
-        return False
-    return re.fullmatch(_SHARED_FILE_SYSTEMS, file_system(folder, mounts)) is not None
-
-
-def file_system(folder: Path, mounts: str) -> str:
-    """The kind of the innermost of the mounts, as Linux lists them, that holds the folder."""
-    rows = (line.split() for line in mounts.splitlines())
-    kinds = {Path(row[1].replace("\\040", " ")): row[2] for row in rows}
-    return next((kinds[place] for place in (folder, *folder.parents) if place in kinds), "")
 
 
 def _is_sound(enrolment: Enrolment) -> bool:

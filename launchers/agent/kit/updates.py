@@ -6,8 +6,9 @@ import asyncio
 import logging
 import os
 import time
-from typing import Any, Callable, NoReturn, TypeVar
+from typing import Callable, NoReturn
 
+from ..threads import off_loop
 from ..wire.dialling import Call
 from ..wire.link import Declined, LinkError
 from .builds import SWITCH, Builds, Bundle
@@ -19,7 +20,6 @@ _FETCH_TIME = 120.0
 _RETRY_TIME = 3600.0  # for an update that could not be fetched or stored
 _RETRY_TIME_AFTER_ROLLBACK = 24 * _RETRY_TIME
 
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -107,11 +107,6 @@ class Updater:
     def _put_off(self, build: str, seconds: float, warning: str) -> None:
         self._not_before[build] = time.monotonic() + seconds
         self.warning = warning
-
-
-async def off_loop(work: Callable[..., T], *arguments: Any) -> T:
-    """A slow disk or a share must not hold up the link."""
-    return await asyncio.get_running_loop().run_in_executor(None, work, *arguments)
 
 
 def _switch(reason: str) -> NoReturn:

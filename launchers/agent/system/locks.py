@@ -13,7 +13,7 @@ if sys.platform == "win32":
     def _lock(descriptor: int) -> None:
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
 
-    def _release(descriptor: int) -> None:
+    def release(descriptor: int) -> None:
         msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)  # closing alone may let go only later
         os.close(descriptor)
 
@@ -23,11 +23,11 @@ else:
     def _lock(descriptor: int) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
-    _release = os.close
+    release = os.close
 
 
 def acquire(path: Path, patience: float = 0.0) -> int | None:
-    """Take the lock for the rest of this process's life. Returns its descriptor, or None."""
+    """Take the lock until `release`, or this process's end. Returns its descriptor, or None."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     deadline = time.monotonic() + patience
     while True:
@@ -49,5 +49,5 @@ def is_held(path: Path) -> bool:
     except (FileNotFoundError, NotADirectoryError):
         return False
     if descriptor is not None:
-        _release(descriptor)
+        release(descriptor)
     return descriptor is None

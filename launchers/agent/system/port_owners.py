@@ -11,15 +11,7 @@ from pathlib import Path
 from typing import Collection, Iterator
 
 if sys.platform == "win32":
-    from .vitals import tcp_table
-
-    _LISTENERS_WITH_OWNERS = 3  # TCP_TABLE_OWNER_PID_LISTENER
-    _LISTENING = 2
-    # The size of a row, and where in it the address, the state, the local port and the pid are.
-    _ROWS = {
-        socket.AF_INET: (24, slice(4, 8), (0, 8, 20)),
-        socket.AF_INET6: (56, slice(0, 16), (48, 20, 52)),
-    }
+    from . import tcp_table
 
     def owners(port: int) -> set[int | None]:
         return {pid or None for _, its_port, pid in _listeners() if its_port == port}
@@ -28,12 +20,10 @@ if sys.platform == "win32":
         return {(_text(host), port) for host, port, pid in _listeners() if pid in pids}
 
     def _listeners() -> Iterator[tuple[bytes, int, int]]:
-        for family, (size, host, places) in _ROWS.items():
-            table = tcp_table(family, _LISTENERS_WITH_OWNERS) or bytes(4)
-            for row in range(4, 4 + size * struct.unpack_from("I", table)[0], size):
-                state, local, pid = (struct.unpack_from("I", table, row + at)[0] for at in places)
-                if state == _LISTENING:
-                    yield table[row : row + size][host], socket.ntohs(local & 0xFFFF), pid
+        for rows in tcp_table.read(only_listeners=True):
+            for row in rows:
+                if row.state == tcp_table.LISTENING:
+                    yield row.address, row.port, row.pid
 
 else:
     _LISTENING = "0A"

@@ -17,6 +17,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Callable, Dict
 
+from . import tcp_table
+from .wine import is_wine
+
 Figures = Dict[str, int]
 
 _PROC = Path("/proc")
@@ -24,14 +27,9 @@ _SOCKET_COUNTS = (_PROC / "net" / "sockstat", _PROC / "net" / "sockstat6")
 _LINUX_TIME_WAIT = "06"
 _LINUX_LOOPBACK = re.compile(r"(0{16}FFFF0000)?\w{6}7F:|0{24}01000000:")
 
-_WINDOWS_TIME_WAIT = 11
 _WINDOWS_PORTS = range(49152, 65536)  # unless somebody has changed them
 _NETSH_INTERVAL = 600
 _PORTS_INTERVAL = 2
-_WITH_OWNERS = 5  # TCP_TABLE_OWNER_PID_ALL, the plainest table that IPv6 has too
-_TOO_SMALL = 122  # ERROR_INSUFFICIENT_BUFFER
-# By address family: a row's layout, which gives its local port's two bytes and its state.
-_ROWS = {2: struct.Struct("<I4x2s14x"), 23: struct.Struct("<20x2s26xI4x")}
 _PERFORMANCE = struct.Struct("I10N3I0N")  # PERFORMANCE_INFORMATION
 
 _counting = threading.Lock()
@@ -46,7 +44,7 @@ def read(folder: Path) -> Figures:
     if sys.platform == "win32":
         readers.append(_windows_memory)
         # For each socket Wine searches all of /proc, which takes seconds and stalls other programs.
-        if not hasattr(ctypes.WinDLL("ntdll"), "wine_get_version"):
+        if not is_wine():
             readers.append(ports_of_windows)
     else:
         readers += [_linux_ports_if_changed, linux_memory]
@@ -114,17 +112,10 @@ def _setting(proc: Path, name: str) -> list[int]:
     return []
 
 
-def windows_ports(tables: dict[int, bytes], dynamic: range) -> Figures:
-    """`tables` are by address family. A server's sockets all share its one port."""
-    time_wait = most = 0
-    for family, table in tables.items():
-        layout = _ROWS[family]
-        (count,) = struct.unpack_from("<I", table)
-        rows = layout.iter_unpack(table[4 : 4 + count * layout.size])
-        sockets = [row if family == 2 else row[::-1] for row in rows]
-        time_wait += sum(state == _WINDOWS_TIME_WAIT for state, _ in sockets)
-        ports = {int.from_bytes(port, "big") for _, port in sockets}
-        most = max(most, sum(port in dynamic for port in ports))
+def windows_ports(tables: list[list[tcp_table.Row]], dynamic: range) -> Figures:
+    """Each address family has the whole range. A server's sockets all share its one port."""
+    time_wait = sum(row.state == tcp_table.TIME_WAIT for rows in tables for row in rows)
+    most = max(len({row.port for row in rows if row.port in dynamic}) for rows in tables)
     return {"time_wait": time_wait, "ports_used": most, "ports": len(dynamic)}
 
 
@@ -156,19 +147,9 @@ if sys.platform == "win32":
 
     @lru_cache(maxsize=1)
     def _count_ports(_period: float) -> Figures:
-        tables = {family: table for family in _ROWS if (table := tcp_table(family))}
+        tables = tcp_table.read()
         dynamic = _ask_netsh(time.monotonic() // _NETSH_INTERVAL)
         return windows_ports(tables, dynamic) if tables else {}
-
-    def tcp_table(family: int, sort: int = _WITH_OWNERS) -> bytes | None:
-        fetch, size = ctypes.WinDLL("iphlpapi").GetExtendedTcpTable, ctypes.c_uint32()
-        for _ in range(5):  # it grows while we ask
-            size.value = size.value * 5 // 4 + 4096
-            table = ctypes.create_string_buffer(size.value)
-            error = fetch(table, ctypes.byref(size), False, family, sort, 0)
-            if error != _TOO_SMALL:
-                return None if error else table.raw
-        return None
 
     @lru_cache(maxsize=1)
     def _ask_netsh(_period: float) -> range:

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Callable, TypeVar
 
 from ..files import read_json, write_json
+from ..followed_file import marks_before
 from ..system.sharing import open_shared
 from ..wire.link import Declined, Frame, Link, Message
 from .result_folder import FOLDER_LIMIT, ResultFile, ResultFolder, format_of
@@ -32,7 +33,6 @@ _PAUSE = 1.0
 _PATIENCE = 20.0  # for a drive
 _FILE_LIMIT = 3000
 _LAUNCH_LIMIT = 1000
-_MARK_SIZE = 1024
 _CLOCK_STEP = 0.02  # files are dated by a coarser clock
 
 T = TypeVar("T")
@@ -164,9 +164,5 @@ def _read(root: str, name: str, offset: int) -> Frame:
 
 
 def _mark(file: BinaryIO, offset: int) -> int:
-    """Of the first and the last bytes before `offset`. It is 0 where there are none."""
-    size = min(offset, _MARK_SIZE)
-    file.seek(0)
-    first = file.read(size)
-    file.seek(offset - size)
-    return zlib.crc32(first + file.read(size))
+    """0 at the file's start. The controller stores it, so it must never be made another way."""
+    return zlib.crc32(b"".join(marks_before(file, offset)))

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 from ..record import Record
+from ..threads import off_loop
 from .checkpoints import Checkpoint, Incomplete, TooMany, find, is_temporary, loadable
 
 _REST = 5.0
@@ -43,11 +44,11 @@ class Saves:
     async def finish(self) -> None:
         """The server is gone, perhaps in the middle of a save."""
         new = (await self._look() or set()) - self._told
-        self._tell_of(await asyncio.get_running_loop().run_in_executor(None, _complete, new))
+        self._tell_of(await off_loop(_complete, new))
 
     async def _look(self) -> set[Checkpoint] | None:
         with suppress(OSError, TooMany):
-            found = await asyncio.get_running_loop().run_in_executor(None, find, self._pattern)
+            found = await off_loop(find, self._pattern)
             return {each for each in found if not is_temporary(each)}
         return None
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import re
 import sys
 from typing import TYPE_CHECKING, Callable, Collection, Mapping
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Callable, Collection, Mapping
 from ..supervision import Trouble
 from ..system import screen
 from ..system.screen import Window
+from ..threads import off_loop
 from ..trees.system import census
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class CrashDialogs:
         if sys.platform != "win32" or not pids:
             return
         owners = {pid: (each, each.attempt) for each, its_pids in pids.items() for pid in its_pids}
-        shown = await asyncio.get_running_loop().run_in_executor(None, _shown_by, owners)
+        shown = await off_loop(_shown_by, owners)
         for window, (process, attempt, trouble) in list(self._told.items()):
             if window in shown and process.attempt is attempt:
                 continue

@@ -9,6 +9,7 @@ from typing import Callable
 from ..hook import Hook
 from ..record import Record
 from ..system import vitals
+from ..threads import off_loop
 
 _HEAD_START = 0.02  # for a restart, since counting the sockets may take longer than all of that
 _LINES = 30
@@ -43,7 +44,7 @@ class Evidence:
     async def _take(self, moment: float, lines: list[str], with_stacks: bool) -> None:
         if not with_stacks:
             await asyncio.sleep(_HEAD_START)
-        reading = asyncio.get_running_loop().run_in_executor(None, vitals.read, self._record.folder)
+        reading = off_loop(vitals.read, self._record.folder)
         stacks = await self._hook.stacks(self._pids()) if with_stacks else None
         fields = {
             "time": moment,

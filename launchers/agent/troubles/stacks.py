@@ -16,6 +16,7 @@ from typing import Any, Iterable, Iterator, NamedTuple
 
 from ....client.hook.deputy import STACKS
 from ....client.hook.stacks import ANSWER, DUMP
+from ..threads import off_loop
 
 ASK_STACKS = "stacks"
 
@@ -65,7 +66,7 @@ async def stacks_of(pids: list[int], folder: Path | None, path: list[str]) -> St
         with suppress(OSError):
             found = await _ask_the_hook(hooked[0], folder)
     if not found:
-        spy = asyncio.get_running_loop().run_in_executor(None, _spy, candidates, path, deadline)
+        spy = off_loop(_spy, candidates, path, deadline)
         with suppress(asyncio.TimeoutError):
             found = await asyncio.wait_for(spy, deadline + 0.2 - time.monotonic())
     place = _place(found or [])

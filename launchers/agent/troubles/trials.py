@@ -17,9 +17,10 @@ from typing import Callable, NamedTuple, Optional
 
 from ....monitors.failures.diagnosis import Diagnosis
 from ....monitors.failures.exit_codes import describe_exit
-from ..kit.folders import is_on_share
 from ..supervision import Trouble
+from ..system.shares import is_on_share
 from ..system.sharing import open_shared
+from ..threads import off_loop
 
 _ERROR_FILE = "error.txt"
 _PATH_LIMIT = 20  # of those that are printed, the latest
@@ -85,7 +86,7 @@ class Trials:
             return trouble
         trial = None
         if self._printed or results:
-            search = asyncio.get_running_loop().run_in_executor(None, self._first_failed, results)
+            search = off_loop(self._first_failed, results)
             with suppress(asyncio.TimeoutError):
                 trial = await asyncio.wait_for(search, _PATIENCE)
         if trial:

@@ -9,6 +9,15 @@ _READINGS = 16  # half a minute of pings
 _JITTER = 1.0
 
 
+def until_next(period: int) -> float:
+    """The pause until a whole multiple of so many seconds, so that timers share one wake-up.
+
+    It is at least half a period, since a timer may also fire a little early.
+    """
+    now = time.monotonic()
+    return (round(now / period) + 1) * period - now
+
+
 class Clock:
     """It runs on this host's monotonic clock, so a VM's own time of day never counts."""
 

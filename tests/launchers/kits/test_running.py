@@ -13,9 +13,10 @@ from typing import get_args
 import psutil
 import pytest
 
-from rlfleet.launchers.agent.kit.folders import KitError, file_system, read_enrolment
+from rlfleet.launchers.agent.kit.folders import KitError, read_enrolment
 from rlfleet.launchers.agent.kit.parent import pause_after
 from rlfleet.launchers.agent.kit.reasons import explain
+from rlfleet.launchers.agent.system.shares import file_system
 from rlfleet.launchers.agent.wire.dialling import Cause, DialError
 from rlfleet.launchers.agent.wire.enrolment import Enrolment
 from rlfleet.launchers.kits.bundle import current_bundle

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from rlfleet.launchers.agent.system import vitals
+from rlfleet.launchers.agent.system import tcp_table, vitals
 from tests.waiting import wait_for
 
 
@@ -48,7 +48,8 @@ def test_on_windows_a_servers_waiting_sockets_use_one_port_and_a_clients_one_eac
     ports = [55556] * 50 + [80, 49152, 49153]
     four = [struct.pack("<II", 11, 0) + port(each) + bytes(12) for each in ports]
     six = [bytes(20) + port(60000) + bytes(24) + struct.pack("<II", state, 4) for state in (5, 11)]
-    figures = vitals.windows_ports({2: table(four), 23: table(six)}, range(49152, 65536))
+    tables = [tcp_table.rows_of(2, table(four)), tcp_table.rows_of(23, table(six))]
+    figures = vitals.windows_ports(tables, range(49152, 65536))
     assert figures == {"time_wait": 54, "ports_used": 3, "ports": 16384}
 
 

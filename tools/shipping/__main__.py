@@ -1,4 +1,4 @@
-"""Builds RL Fleet for Windows, as docs/getting-started/windows-build.md describes."""
+"""Builds RL Fleet for Windows, as docs/contributing.md#the-windows-build describes."""
 
 import argparse
 import os

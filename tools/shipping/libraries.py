@@ -14,7 +14,7 @@ from .project import BuildError
 _UNUSED = re.compile(
     r"^(\.\.|bin)/|(^|/)(__pycache__|tests)/|\.(pyi|pxd|pyx|pxi|c|h|cpp|lib|pth|whl)$"
 )
-_REMEDY = "docs/getting-started/windows-build.md says how to install what the build needs."
+_REMEDY = "docs/contributing.md#the-windows-build says how to install what the build needs."
 
 
 def pinned(name: str) -> metadata.Distribution:

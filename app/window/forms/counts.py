@@ -91,7 +91,7 @@ class CountDialog(QDialog):
             hosts = count(size[1], "host")
             words = f"{size[0] * size[1]:,} in all, on {hosts}. It is saved in the fleet file."
         elif revision.stage == "editing":
-            words = "The fleet file no longer has this group. See Fleet > Edit fleet."
+            words = "The fleet file no longer has this group. See File > Edit fleet."
         elif revision.stage == "reading":
             words = "Reading the fleet file…"
         else:

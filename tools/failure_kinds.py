@@ -1,4 +1,4 @@
-"""Writes the table of kinds in docs/failures.md: `python -m tools.failure_kinds`."""
+"""Writes the table of kinds in docs/failures/kinds.md: `python -m tools.failure_kinds`."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from rlfleet.launchers.catalogue import built_in
 from rlfleet.monitors.failures.catalogue import Catalogue
 
-PAGE = Path(__file__).parents[1] / "docs" / "failures.md"
+PAGE = Path(__file__).parents[1] / "docs" / "failures" / "kinds.md"
 
 _HELPS = {True: "yes", False: "no", None: "depends"}
 

@@ -51,7 +51,7 @@ def test_the_page_lists_the_kinds_as_they_are():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_pages_example_works(tmp_path, encoding):
-    page = (PAGE.parent / "failures" / "own-kinds.md").read_text(encoding="utf-8")
+    page = PAGE.read_text(encoding="utf-8")
     example = re.search(r"(?s)```toml\n(.*?)```", page)[1]
     own = json.loads(json.dumps(users_own(write(tmp_path, example, encoding))))
     catalogue = Catalogue([*built_in(), *own])

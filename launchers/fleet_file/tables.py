@@ -140,7 +140,7 @@ class ProcessTable(Table):
     )
     hook: bool = Field(
         default=True,
-        description="Whether [the hook](own-scripts/hook.md) is put into the process,"
+        description="Whether [the hook](own-scripts.md#the-hook) is put into the process,"
         " if that is Python.",
     )
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -66,6 +66,7 @@ class Curve:
         self._has_gaps = False
         self._average: Average | None = None
         self._averaged = 0
+        self._unsmoothed: tuple[object, Drawing] | None = None  # the last, and what it was asked
 
     def __len__(self) -> int:
         return self._size
@@ -104,18 +105,21 @@ class Curve:
         """With every peak. Training has gone on `since` some step, and undone what lay beyond."""
         edges = np.linspace(stretch.low, stretch.high, max(columns, 1) + 1)
         xs, values, first = self._along(stretch.axis), self._store[2], self._laps[0]
+        by_steps = stretch.axis == "steps"
 
         def drawn(ys: Numbers, pieces: list[slice]) -> Points:
             return apart([envelope(xs[each], ys[each], edges, self._has_gaps) for each in pieces])
 
         standing, undone = self._pieces(stretch.axis, since)
-        raw = drawn(values, standing)
-        return Drawing(
-            drawn(self._smoothed(smoothing), standing) if smoothing else raw,
-            raw if smoothing else NOTHING,
-            drawn(values, undone),
-            scattered(xs[:first], values[:first], edges) if stretch.axis == "steps" else NOTHING,
-        )
+        asked = stretch, columns, since, self._size
+        if not self._unsmoothed or self._unsmoothed[0] != asked:
+            dots = scattered(xs[:first], values[:first], edges) if by_steps else NOTHING
+            plain = Drawing(drawn(values, standing), undone=drawn(values, undone), dots=dots)
+            self._unsmoothed = asked, plain
+        _, plain = self._unsmoothed
+        if not smoothing:
+            return plain
+        return replace(plain, line=drawn(self._smoothed(smoothing), standing), raw=plain.line)
 
     def last(self, axis: Axis, since: float = math.inf) -> Sample | None:
         """The newest point that stands."""

@@ -1,13 +1,14 @@
 """TensorBoard's smoothing: a moving average that is not drawn towards zero at its start."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from .envelope import Numbers
 
-_LONGEST_BLOCK = 2048
-_DIGITS = 150  # by which a block's weights may differ, with room left for the values
+_BLOCK = 16
+_MOST_BLOCKS = 512  # in one product, or BLAS would wake threads for it
 _PIECE = 65_536  # values that stay in the processor's cache
 
 
@@ -20,36 +21,52 @@ class Average:
         self._count = 0
 
     def add(self, values: Numbers, into: Numbers, has_gaps: bool = True) -> None:
-        block = min(int(_DIGITS / -math.log10(self.weight)), _LONGEST_BLOCK, max(len(values), 1))
-        decay = self.weight ** np.arange(1.0, block + 1)
-        piece = _PIECE // block * block
-        for start in range(0, len(values), piece):
-            some, smooth = values[start : start + piece], into[start : start + piece]
+        for start in range(0, len(values), _PIECE):
+            some, smooth = values[start : start + _PIECE], into[start : start + _PIECE]
             if has_gaps and not (known := ~np.isnan(some)).all():
+                means = some[known]
+                self._smooth(means, means)
                 smooth[:] = np.nan
-                smooth[known] = self._smoothed(some[known], decay)
+                smooth[known] = means
             else:
-                smooth[:] = self._smoothed(some, decay)
+                self._smooth(some, smooth)
 
-    def _smoothed(self, values: Numbers, decay: Numbers) -> Numbers:
-        """Within a block, the average is a running sum of values that were scaled beforehand."""
+    def _smooth(self, values: Numbers, into: Numbers) -> None:
         weight, count = self.weight, len(values)
         if not count:
-            return values
-        spare = -count % len(decay)
-        blocks = (np.append(values, np.zeros(spare)) if spare else values).reshape(-1, len(decay))
-        sums = blocks * ((1 - weight) / decay)
-        mean, fading, carried = self._mean, float(decay[-1]), []
-        for total in sums.sum(axis=1).tolist():
-            carried.append(mean)
-            mean = (mean + total) * fading
-        sums[:, 0] += carried
-        np.cumsum(sums, axis=1, out=sums)
-        sums *= decay
-        means = sums.ravel()[:count]
-        self._mean = float(means[-1])
+            return
+        _sum_fading(values * (1 - weight), weight, self._mean, into)
+        self._mean = float(into[-1])
         biased = min(count, math.ceil(-17 / math.log10(weight)) - self._count)
         if biased > 0:
-            means[:biased] /= 1 - weight ** (self._count + np.arange(1.0, biased + 1))
+            into[:biased] /= 1 - weight ** (self._count + np.arange(1.0, biased + 1))
         self._count += count
-        return means
+
+
+def _sum_fading(terms: Numbers, weight: float, before: float, into: Numbers) -> None:
+    """Each sum is its term plus `weight` times the sum before it. `terms` is used up.
+
+    One after the other they take twice as long. So each block is a product with a matrix, and what
+    the blocks hand on to each other is such a sum itself.
+    """
+    count, shares = len(terms), _shares(weight)
+    shape = -1, min(math.ceil(count / _BLOCK), _MOST_BLOCKS), _BLOCK
+    if spare := -count % math.prod(shape[1:]):
+        terms = np.append(terms, np.zeros(spare))
+    blocks = terms.reshape(shape)
+    terms[0] += weight * before
+    if count > _BLOCK:
+        ends = (blocks @ shares[:, -1].copy()).ravel()
+        _sum_fading(ends.copy(), weight**_BLOCK, 0.0, ends)
+        terms[_BLOCK::_BLOCK] += weight * ends[:-1]
+    if spare:
+        into[:] = (blocks @ shares).ravel()[:count]
+    else:
+        np.matmul(blocks, shares, out=into.reshape(shape))
+
+
+@lru_cache(maxsize=16)
+def _shares(weight: float) -> Numbers:
+    """How much of a block's term, by row, is left in each of its sums, by column."""
+    places = np.arange(_BLOCK)
+    return np.triu(weight ** np.abs(places - places[:, None]))

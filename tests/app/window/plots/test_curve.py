@@ -80,16 +80,23 @@ def test_steps_and_times_are_turned_into_each_other_across_a_resume():
 @pytest.mark.parametrize("weight", [0.2, 0.6, 0.999])
 def test_smoothing_is_tensorboards_however_the_points_come(weight):
     chance = random.Random(1)
-    points = [(n, None if n % 97 == 5 else chance.gauss(n, 50)) for n in range(5000)]
+    points = [(n, None if n % 97 == 5 else chance.gauss(n, 50)) for n in range(70_000)]
     expected, mean = [], 0.0
     for count, value in enumerate((value for _, value in points if value is not None), 1):
         mean = mean * weight + (1 - weight) * value
         expected.append(mean / (1 - weight**count))
     curve = curve_of(points[:6])
     curve.draw(whole(curve), 10, weight)
-    curve.extend(*zip(*points[6:], strict=True), np.arange(6.0, 5000))
-    line = curve.draw(whole(curve), 5000, weight).line[1]
+    curve.extend(*zip(*points[6:], strict=True), np.arange(6.0, 70_000))
+    line = curve.draw(whole(curve), 70_000, weight).line[1]
     np.testing.assert_allclose(line[~np.isnan(line)], expected, rtol=1e-9, atol=1e-9)
+
+
+def test_a_new_point_shows_though_the_same_stretch_was_drawn_before():
+    curve, stretch = curve_of([(1, 1.0), (2, 2.0)]), Stretch("steps", 0, 9)
+    curve.draw(stretch, 400)
+    curve.extend([3], [5.0], [20.0])
+    assert strokes(curve.draw(stretch, 400, 0.5).raw) == [[(1, 1), (2, 2), (3, 5)]]
 
 
 def test_smoothing_starts_anew_where_the_training_did():

@@ -11,7 +11,11 @@ from tests.wine import windows_path, wine_cache
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(2160)]
 
 PYTHONS = {"3.8": "winpy38", "3.11": "winpy"}
-CONTROLLER = ["tests/controller", "tests/stored_data"]
+CONTROLLER = [
+    "tests/controller",
+    "tests/stored_data/test_first_formats.py",
+    "tests/stored_data/test_released_runs.py",
+]
 LAUNCHERS = [
     "tests/launchers/agent/test_hook.py",
     "tests/launchers/agent/trees/test_windows.py",

@@ -20,6 +20,8 @@ from pathlib import Path
 
 from rlfleet.controller.connection import Connection
 from rlfleet.controller.home import Home
+from rlfleet.launchers.agent.kit.libraries import VENDOR
+from rlfleet.launchers.kits.bundle import current_bundle, pack
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 KEPT = CHECKOUT / "tests" / "stored_data" / "released"
@@ -91,6 +93,7 @@ def main() -> None:
         place = Path(name).resolve()
         _live_through_a_run(place)
         _keep(place, place / "kept")
+        (place / "kept" / "kit" / "agent.pyz").write_bytes(_agent_without_psutil())
         shutil.copytree(place / "kept", target)
     print(f"Wrote {target}")
 
@@ -119,6 +122,11 @@ def _live_through_a_run(place: Path) -> None:
                 subprocess.run([*program, "--stop"], stdout=subprocess.DEVNULL)
     finally:
         connection.quit()
+
+
+def _agent_without_psutil() -> bytes:
+    files = current_bundle().files.items()
+    return pack({name: content for name, content in files if not name.startswith(VENDOR)}).content
 
 
 def _wait_for(condition: Callable[[], object]) -> None:

@@ -1,32 +1,36 @@
-"""What a newer RL Fleet has stored is refused in words that name it, and is left as it is.
-
-The other formats are tried beside their readers: checkpoints, preferences, settings, a kit's
-copy of a folder, and `failures.toml`.
-"""
+"""What a newer RL Fleet has stored is refused in words that name it, and is left as it is."""
 
 import json
+import re
 import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import closing
+from fnmatch import fnmatch
+from pathlib import Path
 
 import psutil
 import pytest
 
-from rlfleet.controller.connection import Connection, ControllerError
-from rlfleet.controller.stored.served import Served
-from rlfleet.launchers import templates
+from rlfleet.app.window import preferences
+from rlfleet.controller.connection import ControllerError
+from rlfleet.launchers.agent.copies.mirror_disk import MirrorDisk
 from rlfleet.launchers.agent.files import NewerFormatError
 from rlfleet.launchers.agent.kit.folders import KitError, read_enrolment
 from rlfleet.launchers.agent.statement import Launch
+from rlfleet.launchers.agent.system import locks
 from rlfleet.launchers.agent.training import run_id_folder
+from rlfleet.launchers.kits.writing import check_folder
 from rlfleet.launchers.mlagents.rehearsal import Accepted
-from rlfleet.launchers.setup.workshop import Workshop
+from rlfleet.policy.settings import CannotStart
 from tests.app.cli.shell import rlfleet
+from tests.checkout import CHECKOUT
 from tests.fleets import CLIENT_ALONE, WITH_SERVER
-from tests.waiting import alive
+from tests.kits import agent_of
+from tests.launchers.kits.scripted import read
+from tests.past_runs import POLICY_FLEET, Past
+from tests.waiting import alive, wait_for
 
-pytestmark = [pytest.mark.slow, pytest.mark.portable]
-
-NEWER = json.dumps({"version": 99, "what": "nobody knows yet"})
+NEWER = {"version": 99, "what": "nobody knows yet"}
+PASSED_OVER = None  # what RL Fleet can do without is not worth a refusal
 SLOW_TO_STOP = """
     import signal, time
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -35,46 +39,238 @@ SLOW_TO_STOP = """
 """
 
 
-@contextmanager
-def newer(file):
-    """Gives the words that must name it. It has to come through untouched, and is then removed."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(NEWER)
-    try:
-        yield f"{file.name} was written by a newer RL Fleet"
-        assert file.read_text() == NEWER
-    finally:
-        file.unlink(missing_ok=True)
+def refusal(error, call, *arguments):
+    with pytest.raises(error) as raised:
+        call(*arguments)
+    return str(raised.value)
 
 
-@pytest.mark.parametrize("name", ["orders.json", "hosts.json", "clock.json"])
-def test_a_controller_that_cannot_know_its_duties_says_why_it_does_not_start(connection, name):
-    with newer(connection.home.controller().folder / name) as words:
-        assert words in rlfleet("host", "list", status=1).stderr
+def refused(*words):
+    return rlfleet(*words, status=1).stderr
 
 
-def test_a_start_names_what_keeps_it_from_beginning(fleets):
+def any_command(fleet, file):
+    return refused("host", "list")
+
+
+def a_command_while_its_controller_runs(fleet, file):
+    with open(locks.acquire(fleet.connection.home.controller().lock_file)):
+        return any_command(fleet, file)
+
+
+def starting(fleet, file):
+    with pytest.raises(ControllerError) as raised:
+        fleet.start()
+    return " ".join(map(str, [raised.value, *raised.value.problems]))
+
+
+def running(fleet, file):
+    fleet.run().stop()
+    runs = fleet.connection.runs(fleet.path)["runs"]
+    assert [run["condition"] for run in runs] == ["sound", "sound"]
+
+
+def reading_or_deleting_the_run(fleet, file):
+    assert "newer" in refusal(ControllerError, fleet.connection.delete_run, fleet.path, 1)
+    said = {refusal(ControllerError, ask) for ask in (fleet.status, fleet.lines, fleet.series)}
+    assert said == {starting(fleet, file)}
+    return said.pop()
+
+
+def reading_the_runs_settings(fleet, file):
+    return refusal(ControllerError, fleet.connection.run_settings, fleet.path, 1)
+
+
+def reporting(fleet, file):
+    return refused("report", fleet.path, "--output", fleet.folder)
+
+
+def changing_the_alerts(fleet, file):
+    return refusal(ControllerError, fleet.connection.remove_alert_address, "1")
+
+
+def starting_a_server_afresh(fleet, file):
+    fleet.path.write_text(WITH_SERVER)
+    fleet.start(fresh=True)
+    return fleet.wait_until("server", state="failed")["detail"]
+
+
+def starting_the_policy_server(fleet, file):
+    fleet.path.write_text(POLICY_FLEET)
+    file.with_name("step-1.pt").touch()
+    return starting(fleet, file)
+
+
+def loading_its_weights(fleet, file):
+    from rlfleet.policy.learning.checkpoints import weights_in
+
+    return refusal(CannotStart, weights_in, file, "default_policy")
+
+
+def serving_or_exporting(fleet, file):
+    fleet.path.write_text(POLICY_FLEET)
+    assert file.name in refused("export", fleet.path, fleet.folder / "policy.onnx")
+    return refused("serve", fleet.path)
+
+
+def setting_up(fleet, file):
+    file.with_suffix(".lock").touch()
+    return refused("setup", "mlagents", "--dir", file.parent)
+
+
+def training_there(fleet, file):
+    launch = Launch(["trainer"], ".", set_aside="fleet.json")
+    return refusal(
+        NewerFormatError, run_id_folder.prepare, file.parent, launch, fleet.folder, print
+    )
+
+
+def accepting_a_config(fleet, file):
+    accepted = Accepted(file.parent, "a config")
+    accepted.remember()
+    assert not accepted.is_known
+
+
+def starting_the_agent(fleet, file):
+    agent = fleet.connection.home.agent()
+    agent.ensure()
+    return wait_for(lambda: agent.refusal, "the agent to say why not")
+
+
+def starting_the_kit(fleet, file):
+    kit, made = fleet.folder / "kit", fleet.folder / "made"
+    fleet.connection.make_kit("vm1", made, "127.0.0.1")
+    for each in made.iterdir():
+        each.rename(kit / each.name)
+    with agent_of(kit):
+        status = kit / "status.txt"
+        return wait_for(lambda: "starts again" in (said := read(status)) and said, "a refusal")
+
+
+def using_or_replacing_the_kit(fleet, file):
+    assert "is newer than" in refusal(KitError, read_enrolment, file.parent)
+    return refusal(KitError, check_folder, file.parent, "vm1")
+
+
+def copying(fleet, file):
+    return refusal(NewerFormatError, MirrorDisk(file.parent.with_suffix("")).survey, [])
+
+
+def opening_and_closing_the_window(fleet, file):
+    preferences.save(file.parent, preferences.Preferences("fleet.toml"))
+    return refusal(preferences.NewerPreferences, preferences.load, file.parent)
+
+
+def as_json(file):
+    file.write_text(json.dumps(NEWER))
+
+
+def as_toml(file):
+    file.write_text("version = 99\n[what]\nis = 'unknown'\n")
+
+
+def as_store(file):
+    with closing(sqlite3.connect(file)) as db:
+        db.execute("PRAGMA user_version = 99")
+
+
+def as_checkpoint(file):
+    import torch
+
+    torch.save({"format": "rlfleet-checkpoint", **NEWER}, file)
+
+
+def as_plots(file):
+    file.write_text(json.dumps({"version": 2, "recent": [{"path": "a.toml", "plots": NEWER}]}))
+
+
+def row(path, meet, words="{file} was written by a newer RL Fleet", write=as_json):
+    """`meet` does what needs the file, and returns what it was told. Paths begin in the home."""
+    marks = [pytest.mark.shared_home] if path.startswith("runs/") else []
+    name = f"{Path(path).name}-{meet.__name__}"
+    return pytest.param(path, write, meet, words, id=name, marks=marks)
+
+
+WINDOW = "{file} is from a newer RL Fleet"
+CHECKPOINT = "{file} has version 99, and this RL Fleet reads up to"
+FORMATS = [
+    row("runs/{fleet}/0001/run.sqlite", reading_or_deleting_the_run, write=as_store),
+    row("runs/{fleet}/0001/start.json", reading_the_runs_settings),
+    row("runs/{fleet}/0001/edits/000001.json", reading_the_runs_settings),
+    row("runs/{fleet}/0001/trainer-config.json", reading_the_runs_settings),
+    row("runs/{fleet}/0001/checkpoints/fit.json", starting_the_policy_server, "A newer RL Fleet"),
+    row("runs/{fleet}/0001/checkpoints/step-1.pt", loading_its_weights, CHECKPOINT, as_checkpoint),
+    row("runs/{fleet}/0001/checkpoints/best.pt", loading_its_weights, CHECKPOINT, as_checkpoint),
+    row("runs/{fleet}/summaries.json", running, PASSED_OVER),
+    row("served/{fleet}/served.json", serving_or_exporting),
+    row("controller/orders.json", any_command),
+    row("controller/hosts.json", any_command),
+    row("controller/clock.json", any_command),
+    row("controller/api.json", a_command_while_its_controller_runs),
+    row("controller/settings.json", changing_the_alerts),
+    row("controller/secrets-{fleet}.json", starting),
+    row("controller/secrets-another.json", reporting),
+    row("controller/alerts.json", running, PASSED_OVER),
+    row("accepted-configs.json", accepting_a_config, PASSED_OVER),
+    row("interpreters/mlagents/rlfleet-setup.json", setting_up),
+    row("failures.toml", starting, "is for a newer RL Fleet", as_toml),
+    row("window.json", opening_and_closing_the_window, WINDOW),
+    row("window.json", opening_and_closing_the_window, WINDOW, as_plots),
+    row("agent/set-aside/{fleet}.json", starting_a_server_afresh),
+    row("agent/games.json", starting_the_agent),
+    row("agent/claim.json", starting_the_agent),
+    row("agent/runs/other-0001/copy.json", starting_the_agent),
+    row("agent/runs/other-0001/server/standing.json", starting_the_agent),
+    row("agent/runs/other-0001/server/results.json", starting_the_agent),
+    row("agent/runs/other-0001/server/resuming.json", starting_the_agent),
+    row("agent/runs/other-0001/server/run-ids.json", starting_the_agent),
+    row("{folder}/results/run-id/rlfleet.json", training_there),
+    row("{folder}/kit/enrolment.json", using_or_replacing_the_kit),
+    row("{folder}/kit/data/runs/other-0001/game/standing.json", starting_the_kit),
+    row("{folder}/kit/data/fleets/other.mirror/copied.json", copying),
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("path", "write", "meet", "words"), FORMATS)
+def test_a_newer_file_is_refused_and_left_as_it_is(fleets, path, write, meet, words):
     fleet, home = fleets.write(CLIENT_ALONE), fleets.connection.home
-    for file in (
-        home.controller().folder / f"secrets-{home.runs_of(fleet.path).name}.json",
-        home.agent().folder / "games.json",
-        home.agent().folder / "runs" / "other-0001" / "game" / "standing.json",
-    ):
-        with newer(file) as words, pytest.raises(ControllerError, match=words):
-            fleet.start()
-    fleet.run()
+    Past(fleet.path, home).add()
+    file = home.root / path.format(fleet=home.runs_of(fleet.path).name, folder=fleet.folder)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write(file)
+    before = file.read_bytes()
+    try:
+        said = meet(fleet, file)
+        assert words is PASSED_OVER or words.format(file=file) in said
+        assert file.read_bytes() == before
+    finally:
+        file.unlink(missing_ok=True)  # or the fixture could not stop the fleet
 
 
+def test_every_file_that_the_source_gives_a_version_has_a_row():
+    named = set()
+    for folder in ("app", "client", "controller", "launchers", "monitors", "policy"):
+        for module in (CHECKOUT / folder).rglob("*.py"):
+            source = module.read_text("utf-8")
+            if re.search(r"write_json\(|VERSION\b.* = ", source):
+                named.update(re.findall(r'"([^"\s\\]+\.(?:json|sqlite|toml|pt))"', source))
+    rows = [Path(row.values[0]).name for row in FORMATS]
+    patterns = {re.sub(r"\{.*?\}", "*", name) for name in named}
+    lacking = {each for each in patterns if not any(fnmatch(row, each) for row in rows)}
+    assert lacking == {"view.json"}  # the doctor's, in a folder that it deletes
+
+
+@pytest.mark.slow
 def test_stop_ends_a_live_run_that_it_cannot_read_before_it_says_so(fleets):
     fleet = fleets.write(CLIENT_ALONE + "stop_timeout = 4", client=SLOW_TO_STOP).run()
     fleet.wait_for_output("game", "deaf")
     status = fleet.status()
     store = f"{status['run_dir']}/run.sqlite"
-    with closing(sqlite3.connect(store)) as db:
-        db.execute("PRAGMA user_version = 99")
+    as_store(store)
     psutil.Process(status["controller_pid"]).kill()
 
-    said = rlfleet("stop", fleet.path, status=1).stderr
+    said = refused("stop", fleet.path)
 
     assert not alive(status["processes"][0]["pid"])
     assert "The fleet is stopped" in said
@@ -85,60 +281,12 @@ def test_stop_ends_a_live_run_that_it_cannot_read_before_it_says_so(fleets):
         assert db.execute("SELECT ended FROM run").fetchall() == [(None,)]
 
 
-def test_a_fleet_runs_beside_what_it_can_do_without_and_what_needs_that_is_refused(fleets):
-    fleet, home = fleets.write(CLIENT_ALONE), fleets.connection.home
-    runs, connection = home.runs_of(fleet.path), fleets.connection
-    with newer(home.controller().folder / "alerts.json"), newer(runs / "summaries.json"):
-        fleet.run().stop()
-        assert [run["condition"] for run in connection.runs(fleet.path)["runs"]] == ["sound"]
-    for file in (
-        runs / "0001" / "start.json",
-        runs / "0001" / "edits" / "1.json",
-        runs / "0001" / "trainer-config.json",
-    ):
-        with newer(file) as words, pytest.raises(ControllerError, match=words):
-            connection.run_settings(fleet.path, 1)
-    with newer(home.controller().folder / "secrets-another.json") as words:
-        assert words in rlfleet("report", fleet.path, "--output", fleet.folder, status=1).stderr
-
-
-def test_a_server_whose_set_aside_checkpoints_are_unknown_is_held_with_the_reason(fleets):
-    fleet, home = fleets.write(WITH_SERVER), fleets.connection.home
-    file = home.agent().folder / "set-aside" / f"{home.runs_of(fleet.path).name}.json"
-    with newer(file) as words:
-        fleet.start(fresh=True)
-        assert words in fleet.wait_until("server", state="failed")["detail"]
-
-
-@pytest.mark.parametrize("command", [["serve"], ["export", "policy.onnx"]])
-def test_what_a_lone_server_noted_is_not_guessed_at(tmp_path, command):
-    path = templates.write("cartpole", tmp_path / "cartpole")
-    with newer(Served(Connection().home, path).folder / "served.json") as words:
-        assert words in rlfleet(command[0], path, *command[1:], cwd=tmp_path, status=1).stderr
-
-
-def test_an_interpreter_is_not_set_up_anew(tmp_path):
-    workshop = Workshop(tmp_path / "interpreter", {}, print)
-    with workshop.claimed():
-        workshop.finish()
-    with newer(workshop.folder / "rlfleet-setup.json") as words:
-        said = rlfleet("setup", "mlagents", "--dir", workshop.folder, status=1).stderr
-        assert words in said
-
-
-def test_a_run_ids_folder_is_not_taken_over(tmp_path):
-    folder, launch = tmp_path / "run-id", Launch(["trainer"], ".", set_aside="fleet.json")
-    with newer(folder / "rlfleet.json") as words, pytest.raises(NewerFormatError, match=words):
-        run_id_folder.prepare(folder, launch, tmp_path, print)
-
-
-def test_accepted_configs_are_done_without(tmp_path):
-    with newer(tmp_path / "accepted-configs.json"):
-        accepted = Accepted(tmp_path, "a config")
-        accepted.remember()
-        assert not accepted.is_known
-
-
-def test_a_kit_asks_for_a_program_that_fits_its_enrolment(tmp_path):
-    with newer(tmp_path / "enrolment.json"), pytest.raises(KitError, match="is newer than"):
-        read_enrolment(tmp_path)
+@pytest.mark.slow
+def test_a_fleet_starts_once_the_newer_spools_are_gone(fleets):
+    fleet = fleets.write(CLIENT_ALONE)
+    file = fleets.connection.home.agent().folder / "runs" / "other-0001" / "game" / "standing.json"
+    file.parent.mkdir(parents=True)
+    as_json(file)
+    assert "standing.json was written by a newer RL Fleet" in starting(fleet, file)
+    file.unlink()
+    fleet.run()

@@ -76,6 +76,21 @@ def test_a_build_that_does_not_start_is_rolled_back_and_not_fetched_again(
 
 
 @slow
+def test_a_build_that_cannot_read_the_kits_spools_is_rolled_back(controller, kit):
+    newer = variant(f"{AGENT}/record.py", "\nVERSION = 99")
+    kit.program.write_bytes(newer.content)
+    standing = kit.folder / "data" / "runs" / "night-0001" / "game" / "standing.json"
+    standing.parent.mkdir(parents=True)
+    standing.write_text('{"version": 99}')
+
+    kit.start()
+
+    assert "Connected" in kit.wait_for_status("did not start")
+    assert f"{standing} was written by a newer RL Fleet" in kit.log()
+    assert {hello["build"] for hello in controller.hellos} == {newer.build}
+
+
+@slow
 def test_a_build_that_never_calls_is_rolled_back(controller, kit):
     kit.program.write_bytes(variant(f"{AGENT}/kit/parent.py", "\n_TRIAL_TIME = 0.6").content)
     controller.bundle = variant(f"{AGENT}/kit/child.py", "\nimport time; time.sleep(600)")

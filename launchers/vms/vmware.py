@@ -1,6 +1,7 @@
 """VMware Workstation and Player, through vmrun, which knows a VM by its .vmx file."""
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,8 @@ _FOLDERS = tuple(
     for programs in ("ProgramFiles", "ProgramFiles(x86)")
 )
 _VMRUN = Tool("vmrun", "VMware Workstation", _FOLDERS, noise="^Error: ")
+_ENCRYPTED = re.compile(rb"^encryption\.keySafe *=", re.MULTILINE | re.IGNORECASE)
+_VMX_SIZE = 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,12 @@ def check(name: str) -> None:
         raise VmError(f'VMware knows a VM by the full path of its .vmx file, and "{name}" is none')
     if not os.path.isfile(name):
         raise VmError(f"there is no file {name}. Give the path of the VM's .vmx file as its name")
+    with suppress(OSError), open(name, "rb") as vmx:
+        if _ENCRYPTED.search(vmx.read(_VMX_SIZE)):  # vmrun would ask for the password
+            raise VmError(
+                f"{name} is encrypted, as every VM with a TPM is, and RL Fleet keeps no passwords."
+                " Remove the encryption in the VM's settings, or remove `vm` and boot it yourself"
+            )
 
 
 def look_up(name: str) -> VmwareVm:

@@ -143,6 +143,16 @@ def test_vmware_needs_the_full_path_of_a_file_that_exists(hypervisors, tmp_path)
     assert "there is no file" in problem_with(Vm("vmware", str(tmp_path / "gone.vmx")))
 
 
+def test_vmrun_is_not_left_to_ask_for_the_password_of_an_encrypted_vm(hypervisors):
+    vm = hypervisors.add("vmware").planned()
+    with open(vm.name, "w") as vmx:
+        vmx.write('displayName = "Windows 11"\nencryption.keySafe = "vmware:key/list/(pair)"\n')
+
+    assert "is encrypted" in problem_with(vm)
+    with pytest.raises(VmError, match="is encrypted"):
+        look_up(vm)
+
+
 def test_vmware_knows_a_running_vm_under_another_spelling(hypervisors):
     hypervisors.add("vmware", "jeu d'été", "running")
 

@@ -10,16 +10,16 @@ from itertools import count, islice
 from pathlib import Path
 
 from .agent.programs.activation import ActivationError, Installation, conda_environments
-from .agent.programs.environments import WINDOWS, canonical, path_entries
+from .agent.programs.environments import WINDOWS, canonical, path_entries, users_folder
 from .agent.programs.own_installation import user_environment
+from .agent.programs.program import Program
+from .agent.programs.software import software_of
 from .setup.workshop import finished_python
 
 PACKAGES = ("mlagents", "ray", "torch")
 
 _LEVELS = 3  # the fleet's folder and those above it, in which a project keeps its venv
 _MOST_ENTRIES = 10_000  # of one folder, which may be full of recordings
-_PACKAGE = re.compile(rf"({'|'.join(PACKAGES)})-(\d[^-]*)(?:-py.*)?\.(?:dist|egg)-info")
-_VERSION = r"(\d+\.\d+(?:\.\d+)?)"
 
 _Place = tuple[Path, str]  # an installation's folder, or an interpreter; and its origin
 
@@ -35,19 +35,18 @@ class Interpreter:
 def find(folder: Path, environ: Mapping[str, str], home: Path) -> list[Interpreter]:
     """Those nearest to a fleet's `folder` first. It runs none of them, but may block."""
     env = user_environment(environ)
-    users = Path(env.get("USERPROFILE" if WINDOWS else "HOME") or Path.home())
     places = [
         *_near(folder),
         *_built_in(home),
         *((Path(p), f"conda environment {name}") for name, p in _conda(env)),
-        *_kept_by_tools(env, users),
+        *_kept_by_tools(env),
         *_registered(),
         *_on_path(env),
     ]
     found: dict[str, Interpreter] = {}
     for place, origin in places:
         with suppress(OSError, ActivationError):
-            key, interpreter = _examined(place, origin)
+            key, interpreter = _examined(place, origin, env)
             found.setdefault(key, interpreter)
     return list(found.values())
 
@@ -71,7 +70,8 @@ def _conda(env: Mapping[str, str]) -> list[tuple[str, str]]:
     return sorted(conda_environments(env).items())
 
 
-def _kept_by_tools(env: Mapping[str, str], users: Path) -> Iterator[_Place]:
+def _kept_by_tools(env: Mapping[str, str]) -> Iterator[_Place]:
+    users = Path(users_folder(env))
     if active := env.get("VIRTUAL_ENV"):
         yield Path(active), "active venv"
     for parent in filter(None, [env.get("WORKON_HOME"), users / ".virtualenvs", users / "Envs"]):
@@ -113,48 +113,21 @@ def _on_path(env: Mapping[str, str]) -> Iterator[_Place]:
                 yield from ((folder / each, "on PATH") for each in named)
 
 
-def _examined(place: Path, origin: str) -> tuple[str, Interpreter]:
+def _examined(place: Path, origin: str, env: dict[str, str]) -> tuple[str, Interpreter]:
     """With a key that is the same whichever way it was found. Raises if it is no Python."""
     if place.is_dir():
         installation = Installation.at(str(place))
-        program = Path(installation.interpreter())
+        program = installation.interpreter()
     else:
-        installation, program = Installation.around(str(place)), place
-        program.stat()
-    if installation.kind == "plain":
-        real = Path(os.path.realpath(program))
-        prefix = real.parent if WINDOWS else real.parent.parent
-        python, key = program, canonical(str(real))
-    else:
+        installation, program = Installation.around(str(place)), str(place)
+        place.stat()
+    python = program
+    if installation.kind != "plain":
         installation.interpreter()  # a venv whose base is gone
-        python = prefix = Path(installation.prefix)
-        key = canonical(installation.prefix)
-    version = _version(prefix, program)
-    return key, Interpreter(str(python), origin, version, _packages(prefix, version))
-
-
-def _version(prefix: Path, program: Path) -> str:
-    if found := re.search(rf"(?m)^version(?:_info)? *= *{_VERSION}", _text(prefix / "pyvenv.cfg")):
-        return found[1]
-    for record in _children(prefix / "conda-meta"):
-        if found := re.match(rf"python-{_VERSION}", record.name):
-            return found[1]
-    name = Path(os.path.realpath(program)).name
-    for header in (prefix / "include" / name, prefix / "include"):
-        if found := re.search(rf'PY_VERSION\s+"{_VERSION}', _text(header / "patchlevel.h")):
-            return found[1]
-    for telling in [name, *(each.name for each in _children(prefix))]:
-        if found := re.fullmatch(r"python(3)\.?(\d+)(\.dll)?", telling):
-            return f"{found[1]}.{found[2]}"
-    return ""
-
-
-def _packages(prefix: Path, version: str) -> dict[str, str]:
-    own = "python" + ".".join(version.split(".")[:2])
-    folders = [prefix / "Lib" / "site-packages", prefix / "lib" / own / "site-packages"]
-    folders.append(prefix / "local" / "lib" / own / "dist-packages")  # Debian's
-    names = (entry.name for folder in folders for entry in _children(folder))
-    return {found[1]: found[2] for found in map(_PACKAGE.fullmatch, names) if found}
+        python = str(Path(installation.prefix))
+    software = software_of(Program([program], ".", env, program))
+    packages = {name: it for name, it in software["libraries"].items() if name in PACKAGES}
+    return canonical(python), Interpreter(python, origin, software["python"] or "", packages)
 
 
 def _children(folder: Path) -> list[Path]:
@@ -163,10 +136,3 @@ def _children(folder: Path) -> list[Path]:
             return sorted(Path(entry.path) for entry in islice(entries, _MOST_ENTRIES))
     except OSError:
         return []
-
-
-def _text(file: Path) -> str:
-    try:
-        return file.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return ""

@@ -16,7 +16,7 @@ from typing import BinaryIO, Callable, List, NamedTuple, Tuple
 from urllib.parse import quote
 
 from .followed_file import FollowedFile
-from .programs.environments import WINDOWS
+from .programs.environments import WINDOWS, users_folder
 from .system.sharing import open_shared
 from .threads import in_background
 
@@ -207,8 +207,7 @@ def resolved(
     pattern = pattern.replace("\\", os.sep).replace("[", escape("["))
     home = ""
     if pattern[:2] in ("~/", "~\\"):
-        home = env.get("USERPROFILE" if WINDOWS else "HOME") or os.path.expanduser("~")
-        home, pattern = escape(home), pattern[1:]
+        home, pattern = escape(users_folder(env)), pattern[1:]
     return os.path.join(escape(cwd), home + _VARIABLE.sub(value, pattern))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ..agent.programs.activation import conda_environments
-from ..agent.programs.environments import WINDOWS, path_entries
+from ..agent.programs.environments import WINDOWS, path_entries, users_folder
 
 NAMES = ("micromamba", "conda", "uv", "python")  # the best first
 OLDEST, NEWEST = "3.10.1", "3.10.12"
@@ -47,14 +47,14 @@ def _usual_folders(env: Mapping[str, str]) -> Iterator[str]:
     yield from (os.path.dirname(env[name]) for name in ("MAMBA_EXE", "CONDA_EXE") if env.get(name))
     if base := conda_environments(env).get("base"):
         yield os.path.join(base, "Scripts" if WINDOWS else "bin")
-    yield os.path.join(_users_folder(env), ".local", "bin")
+    yield os.path.join(users_folder(env), ".local", "bin")
     if WINDOWS and env.get("LOCALAPPDATA"):
         yield os.path.join(env["LOCALAPPDATA"], "micromamba")
 
 
 def _pythons(env: Mapping[str, str]) -> Iterator[tuple[str, ...]]:
     folders = path_entries(env)
-    pyenv = env.get("PYENV_ROOT") or os.path.join(_users_folder(env), ".pyenv")
+    pyenv = env.get("PYENV_ROOT") or os.path.join(users_folder(env), ".pyenv")
     versions = os.path.join(glob.escape(pyenv), "versions", "3.10.*")
     folders += sorted(glob.glob(versions if WINDOWS else os.path.join(versions, "bin")))
     if WINDOWS:
@@ -79,7 +79,3 @@ def _suits(python: tuple[str, ...], env: Mapping[str, str]) -> bool:
     except (OSError, subprocess.TimeoutExpired):
         return False
     return ended.returncode == 0
-
-
-def _users_folder(env: Mapping[str, str]) -> str:
-    return env.get("USERPROFILE" if WINDOWS else "HOME") or os.path.expanduser("~")

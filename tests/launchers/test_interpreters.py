@@ -23,7 +23,7 @@ def pc(tmp_path):
 
 
 def find(pc, **variables):
-    environ = {"HOME": str(pc), "USERPROFILE": str(pc), "PATH": "", **variables}
+    environ = dict.fromkeys(["HOME", "USERPROFILE", "APPDATA"], str(pc)) | {"PATH": "", **variables}
     found = interpreters.find(pc / "project" / "fleet", environ, pc / "home")
     return [each for each in found if Path(each.python).is_relative_to(pc) or variables]
 
@@ -64,6 +64,14 @@ def test_environments_are_listed_nearest_first_with_what_they_have(pc):
     ]
     launch = Launch(["python"], str(pc), {}, python=found[1].python)
     assert Path(resolve(launch, os.environ).interpreter).is_relative_to(pc / "project/env")
+
+
+def test_what_the_user_installed_beside_an_environment_counts_as_it_does_for_python(pc):
+    conda(pc / "project/env", "3.10.12")
+    own = "Python/Python310" if WINDOWS else ".local/lib/python3.10"
+    (pc / own / "site-packages/mlagents-1.1.0.dist-info").mkdir(parents=True)
+    [found] = find(pc)
+    assert found.packages == {"mlagents": "1.1.0"}
 
 
 def test_what_no_longer_works_is_left_out(pc):

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from .conda_scripts import ScriptError, after_scripts
-from .environments import WINDOWS, canonical, inside, path_entries, variables
+from .environments import WINDOWS, canonical, inside, path_entries, users_folder, variables
+from .peeking import names_in, text_of
 
 _MARKS = {
     "venv": ("VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT"),
@@ -17,7 +18,7 @@ _MARKS = {
 }
 _CONDA_FOLDERS_ON_WINDOWS = (
     "",
-    r"Library\ucrt64\bin",
+    *(rf"Library\{msys2}\bin" for msys2 in ("ucrt64", "clang64", "mingw64", "clangarm64")),
     r"Library\mingw-w64\bin",
     r"Library\usr\bin",
     r"Library\bin",
@@ -129,7 +130,7 @@ class Installation:
     def _base(self) -> str | None:
         """The folder of the interpreter that a venv was made from."""
         if self.kind == "venv":
-            for line in _read(os.path.join(self.prefix, "pyvenv.cfg")).splitlines():
+            for line in text_of(os.path.join(self.prefix, "pyvenv.cfg")).splitlines():
                 key, _, value = line.partition("=")
                 if key.strip() == "home" and "\ufffd" not in value:
                     return value.strip()
@@ -138,8 +139,8 @@ class Installation:
 
 def conda_environments(environment: Mapping[str, str]) -> dict[str, str]:
     """The folder of each conda environment by name, found without running conda, which is slow."""
-    home = environment.get("USERPROFILE" if WINDOWS else "HOME") or os.path.expanduser("~")
-    known = _read(os.path.join(home, ".conda", "environments.txt")).splitlines()
+    home = users_folder(environment)
+    known = text_of(os.path.join(home, ".conda", "environments.txt")).splitlines()
     roots = [root for root in _conda_roots(environment, home) if os.path.isdir(root)]
     roots += [prefix for prefix in known if os.path.isdir(os.path.join(prefix, "condabin"))]
     parents = [
@@ -148,7 +149,7 @@ def conda_environments(environment: Mapping[str, str]) -> dict[str, str]:
         *(os.path.join(root, "envs") for root in roots),
         os.path.join(home, ".conda", "envs"),
     ]
-    prefixes = [os.path.join(parent, name) for parent in parents for name in _names_in(parent)]
+    prefixes = [os.path.join(parent, name) for parent in parents for name in names_in(parent)]
     named = [("base", root) for root in roots]
     named += [(os.path.basename(prefix), prefix) for prefix in (*prefixes, *known)]
     return {
@@ -208,28 +209,13 @@ def _stated_variables(prefix: str) -> dict[str, str]:
     return variables({name: value for name, value in merged.items() if value != "***unset***"})
 
 
-def _names_in(folder: str) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))
-    except OSError:
-        return []
-
-
 def _files_in(folder: str, suffix: str) -> list[str]:
-    return [os.path.join(folder, name) for name in _names_in(folder) if name.endswith(suffix)]
-
-
-def _read(path: str) -> str:
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            return file.read()
-    except OSError:
-        return ""
+    return [os.path.join(folder, name) for name in names_in(folder) if name.endswith(suffix)]
 
 
 def _read_table(path: str) -> dict[str, Any]:
     try:
-        table = json.loads(_read(path))
+        table = json.loads(text_of(path))
     except ValueError:
         return {}
     return table if isinstance(table, dict) else {}

@@ -19,6 +19,10 @@ def path_entries(environment: Mapping[str, str]) -> list[str]:
     return [entry.strip('"') for entry in entries if entry]
 
 
+def users_folder(environment: Mapping[str, str]) -> str:
+    return environment.get("USERPROFILE" if WINDOWS else "HOME") or os.path.expanduser("~")
+
+
 def canonical(path: str) -> str:
     try:
         return os.path.normcase(os.path.realpath(path))

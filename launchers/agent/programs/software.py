@@ -14,6 +14,7 @@ from typing import TypedDict
 
 from .activation import Installation
 from .environments import WINDOWS
+from .peeking import names_in, text_of
 from .program import Program
 
 LIBRARIES = ("ray", "torch", "tensorflow", "gymnasium", "gym", "numpy", "mlagents")
@@ -44,7 +45,7 @@ def software_of(program: Program) -> Software:
     python = _python_version(home, path) if is_python else None
     libraries: dict[str, str] = {}
     for folder in _import_path(home, path, python, program.env) if python else ():
-        for found in filter(None, map(_DISTRIBUTION.fullmatch, _names_in(folder))):
+        for found in filter(None, map(_DISTRIBUTION.fullmatch, names_in(folder))):
             libraries.setdefault(found[1].lower(), found[2])
     return {
         "system": system(),
@@ -57,19 +58,19 @@ def software_of(program: Program) -> Software:
 
 def _python_version(home: Installation, program: str) -> str | None:
     if home.kind == "conda":
-        packages = "\n".join(_names_in(os.path.join(home.prefix, "conda-meta")))
+        packages = "\n".join(names_in(os.path.join(home.prefix, "conda-meta")))
         return _first(rf"^python-{_VERSION}", packages)
     if stated := _first(rf"^version(?:_info)? *= *{_VERSION}", _venv_settings(home)):
         return stated
     prefix = _base_prefix(home, program)
     if WINDOWS:
-        library = _first(r"^python3(\d+)\.dll$", "\n".join(_names_in(prefix)))
+        library = _first(r"^python3(\d+)\.dll$", "\n".join(names_in(prefix)))
         short, headers = library and f"3.{library}", "include"
     else:
         short = _first(r"python(\d+\.\d+)$", os.path.realpath(program))
         headers = f"include/python{short}*"
     for header in glob.glob(os.path.join(glob.escape(prefix), headers, "patchlevel.h")):
-        return _first(rf'PY_VERSION\s+"{_VERSION}', _read(header)) or short
+        return _first(rf'PY_VERSION\s+"{_VERSION}', text_of(header)) or short
     return short
 
 
@@ -105,24 +106,9 @@ def _base_prefix(home: Installation, program: str) -> str:
 
 
 def _venv_settings(home: Installation) -> str:
-    return _read(os.path.join(home.prefix, "pyvenv.cfg"))
+    return text_of(os.path.join(home.prefix, "pyvenv.cfg"))
 
 
 def _first(pattern: str, text: str) -> str | None:
     found = re.search(pattern, text, re.MULTILINE)
     return found[1] if found else None
-
-
-def _names_in(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except (OSError, ValueError):
-        return []
-
-
-def _read(path: str) -> str:
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            return file.read()
-    except (OSError, ValueError):
-        return ""

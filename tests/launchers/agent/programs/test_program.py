@@ -360,3 +360,11 @@ def test_a_folder_of_another_system_is_called_that(cwd):
     with pytest.raises(LaunchError) as caught:
         resolve(launch(cwd, "{python}"), bare())
     assert f"folder {cwd} is a {theirs} path" in str(caught.value)
+
+
+@pytest.mark.skipif(not WINDOWS, reason="only Windows has these folders")
+@pytest.mark.parametrize("msys2", ["ucrt64", "clang64", "mingw64", "clangarm64"])
+def test_a_conda_environment_brings_the_folder_of_its_msys2(tmp_path, msys2):
+    conda_at(tmp_path / "env")
+    tool = program_at(tmp_path / "env" / "Library" / msys2 / "bin" / "tool")
+    assert resolve(launch(tmp_path, "tool", python="env"), bare()).argv == [tool]

@@ -10,10 +10,8 @@ from pathlib import Path
 
 from .agent.copies.digests import Digests
 from .agent.copies.mirror_disk import is_link
-from .ignoring import DEFAULT_IGNORE, Patterns, holds_our_secrets, is_environment
+from .ignoring import Patterns, holds_our_secrets, is_environment
 from .plan import Copy
-
-__all__ = ["DEFAULT_IGNORE", "FILE_LIMIT", "CopyError", "Entry", "scan"]
 
 FILE_LIMIT = 50_000  # with the folders
 

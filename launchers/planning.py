@@ -11,6 +11,7 @@ from typing import Any
 from ..monitors.probes import Probe
 from .agent.placeholders import fill, used_in
 from .agent.statement import Launch, ProcessSpec, ReadyTest, Role
+from .agent.system.loopback import LOOPBACK
 from .filling import NO_PORT, PATHS, Filler
 from .fleet_file.clients import MAX_PROCESSES, ClientGroup
 from .fleet_file.companion import Companion
@@ -37,7 +38,6 @@ from .ports import pick_port
 from .problems import FleetError
 
 _EVERY_ADDRESS = "0.0.0.0"
-_LOOPBACK = "127.0.0.1"  # not "localhost", which on Windows first tries IPv6 for two seconds
 _LAST_PORT = 65535
 _PLAYERS_PATIENCE = 600.0  # a player that missed its trainer plays on, and never sends a heartbeat
 
@@ -124,7 +124,7 @@ class _Planner:
         if not server or server.kind != "rllib" or server.health or not server.hook:
             return None
         timing = (server.health_interval, server.health_timeout, server.health_misses)
-        return Probe("head", f"http://{_LOOPBACK}/", *timing)
+        return Probe("head", f"http://{LOOPBACK}/", *timing)
 
     def _host(self, host: str) -> HostPlan:
         settings, tunnel = self._fleet.host(host), tunnels(self._fleet, host)
@@ -145,15 +145,15 @@ class _Planner:
         players = self._players(server)
         count = len(players) or (kind.port_count(server) if needs_one else 0)
         port = self._port = server.port or ((self._port or pick_port(count)) if count else None)
-        self._values["server_host"] = _LOOPBACK
+        self._values["server_host"] = LOOPBACK
         if port:
-            self._values.update(port=str(port), server_url=f"http://{_LOOPBACK}:{port}")
+            self._values.update(port=str(port), server_url=f"http://{LOOPBACK}:{port}")
 
         health = server.health or ((kind.default_health or "tcp") if port else "none")
         probe = self._probe(server, health)
         own = {
             "RLFLEET_PROCESS": SERVER,
-            "RLFLEET_LISTEN_HOST": _EVERY_ADDRESS if self._is_exposed else _LOOPBACK,
+            "RLFLEET_LISTEN_HOST": _EVERY_ADDRESS if self._is_exposed else LOOPBACK,
         }
         if port and players:
             own["RLFLEET_PLAYER_PORTS"] = ",".join(map(str, self._seat(players, port)))
@@ -205,7 +205,7 @@ class _Planner:
             table = with_host_settings(self._fleet, group, host)
             values = {**self._values, "index": str(index)}
             if port := self._player_ports.get(name):
-                values.update(port=str(port), server_url=f"http://{_LOOPBACK}:{port}")
+                values.update(port=str(port), server_url=f"http://{LOOPBACK}:{port}")
                 patience = table.heartbeat_timeout or _PLAYERS_PATIENCE
                 table = table.model_copy(update={"heartbeat_timeout": patience})
             launch = self._filler.launch(

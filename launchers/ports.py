@@ -4,7 +4,7 @@ import socket
 from dataclasses import dataclass
 from typing import Literal
 
-from .agent.system.loopback import refusal, unlent_ports
+from .agent.system.loopback import LOOPBACK, refusal, unlent_ports
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ def pick_port(count: int = 1) -> int:
         if not any(map(refusal, range(port, port + count))):
             return port
     with socket.socket() as anywhere:
-        anywhere.bind(("127.0.0.1", 0))
+        anywhere.bind((LOOPBACK, 0))
         return anywhere.getsockname()[1]
 
 

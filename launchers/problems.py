@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Severity = Literal["error", "warning"]
+
 
 @dataclass(frozen=True)
 class Problem:
     """One finding. An error keeps the fleet from starting; a warning does not."""
 
-    severity: Literal["error", "warning"]
+    severity: Severity
     kind: str
     file: str
     message: str

@@ -8,6 +8,7 @@ from ..fleet_file.model import Fleet
 from ..fleet_file.scripts import CommandServer
 from ..fleet_file.source import Source
 from ..fleet_file.tables import Key
+from ..kinds.registry import KINDS
 from ..membership import direct_hosts, tunnels
 from ..plan import LOCAL, Plan
 from ..problems import Problem
@@ -36,6 +37,19 @@ def host_problems(fleet: Fleet, source: Source, enrolled: Collection[str]) -> It
             yield source.problem("unused-host", ("hosts", host), message, "warning")
     for key, message in (*_clients_on_loopback(fleet), *_server_on_loopback(fleet)):
         yield source.problem("loopback-address", key, message, "warning")
+
+
+def exposure_problems(fleet: Fleet, source: Source) -> Iterator[Problem]:
+    away = direct_hosts(fleet)
+    if away and fleet.server and (danger := KINDS[fleet.server.kind].danger):
+        is_hosts_own = fleet.host(away[0]).tunnel is False
+        key = ("hosts", away[0], "tunnel") if is_hosts_own else ("server", "tunnel")
+        message = (
+            f'The clients on "{away[0]}" reach the server over the network. {danger} Set'
+            " `tunnel = true` and let it listen on 127.0.0.1, or have a firewall admit only your"
+            " hosts."
+        )
+        yield source.problem("open-server", key, message, "warning")
 
 
 def vm_problems(plan: Plan, source: Source) -> Iterator[Problem]:

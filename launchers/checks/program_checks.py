@@ -2,7 +2,10 @@
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 
 from ..agent.placeholders import filled
 from ..agent.programs.program import LaunchError, Program, is_python, resolve
@@ -15,6 +18,7 @@ from ..membership import origin, tables_of
 from ..plan import LOCAL, Plan
 from ..problems import Problem
 
+_SCRIPT_SIZE = 1024 * 1024
 _SHELL_WORDS = ("activate", "call", "cd", "echo", "export", "set", "source", "start")
 _LAUNCH_FAULTS = {"command": "missing-program", "cwd": "missing-folder", "python": "missing-python"}
 
@@ -78,6 +82,16 @@ def missing_script(program: Program) -> str | None:
         meant = closest(name, beside, cutoff=0.8)
         hint = f" Did you mean {meant}?" if meant else " A relative path counts from `cwd`."
     return f"The script {script} does not exist.{hint}"
+
+
+def script_has(program: Program, pattern: re.Pattern[bytes]) -> bool:
+    """Whether that is in the first Python file that its command names."""
+    scripts = (Path(program.cwd, word) for word in program.argv if word.endswith(".py"))
+    script = next(filter(os.path.isfile, scripts), None)
+    if script:
+        with suppress(OSError), script.open("rb") as file:
+            return bool(pattern.search(file.read(_SCRIPT_SIZE).removeprefix(BOM_UTF8)))
+    return False
 
 
 def from_script_on(arguments: list[str]) -> list[str]:

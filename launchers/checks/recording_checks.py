@@ -5,16 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from ...monitors.recordings.demo_file import SUFFIX, RecordingError, Spec
 from ...monitors.recordings.faults import Fault
 from ...monitors.recordings.histograms import value_text
 from ...monitors.recordings.reading import EmptyError, Faults, Recording, files_at, read
 from ..fleet_file.location import locate
-from ..problems import Problem
-
-Severity = Literal["error", "warning"]
+from ..problems import Problem, Severity
 
 _PARTS_TOLD = 10  # of one file; a wrong spec can put a fault in each of a thousand
 _REPAIR = "`rlfleet repair` writes a copy"

@@ -1,12 +1,10 @@
 """Finds Windows paths in double quotes, where TOML reads each backslash as an escape."""
 
 import re
-from typing import Literal
 
+from ..problems import Severity
 from .statements import Token
 from .tables import Key
-
-Severity = Literal["error", "warning"]
 
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[ \t]*\n|.|\Z)", re.DOTALL)
 _MEANINGS = {

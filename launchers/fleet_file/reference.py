@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal, TypeGuard, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from ..agent.placeholders import MEANINGS
-from ..copying import DEFAULT_IGNORE
+from ..ignoring import DEFAULT_IGNORE
 from .clients import ClientGroup
 from .companion import Companion
 from .hosts import CopySettings, HostSettings, VmSettings

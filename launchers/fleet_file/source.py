@@ -5,9 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
-from ..problems import Problem
+from ..problems import Problem, Severity
 from .tables import Key
 
 
@@ -29,7 +28,7 @@ class Source:
         kind: str,
         key: Key,
         message: str,
-        severity: Literal["error", "warning"] = "error",
+        severity: Severity = "error",
         line: int | None = None,
     ) -> Problem:
         return Problem(

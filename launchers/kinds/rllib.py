@@ -1,16 +1,13 @@
 """The kind of server that is the user's own script on RLlib's `PolicyServerInput`, or on Tune."""
 
-import os
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from ..agent.placeholders import used_in
 from ..agent.programs.program import Program
 from ..agent.programs.software import software_of
+from ..checks.program_checks import script_has
 from ..fleet_file.scripts import CommandServer
 from ..fleet_file.source import Source
 from ..problems import Problem
@@ -19,7 +16,6 @@ from .command import CommandKind
 
 _FIRST_BROKEN = (2, 39)
 _FIRST_WITHOUT = (2, 50)
-_SCRIPT_SIZE = 1024 * 1024
 _IMPORT = re.compile(rb"^from ray\.rllib\.env\S* import [^#\n]*PolicyServerInput", re.MULTILINE)
 _REMEDY = (
     'In an environment of Python 3.9 to 3.11, run `pip install "ray[rllib]==2.38.0" torch'
@@ -73,7 +69,7 @@ def _check_ray(
         return
     fate = "is broken" if release < _FIRST_WITHOUT else "no longer exists"
     fact = f"{python} has Ray {version}, in which PolicyServerInput {fate}"
-    if _imports_the_server(program):
+    if script_has(program, _IMPORT):
         yield source.problem("unfit-python", key, f"{fact}. {_REMEDY}")
     elif _has_a_port(server):  # otherwise it is a script on Tune alone, which any Ray will run
         message = f"{fact}, should the script use it. {_REMEDY}"
@@ -83,12 +79,3 @@ def _check_ray(
 def _has_a_port(server: CommandServer) -> bool:
     told = {name for text in (*server.command, *server.env.values()) for name in used_in(text)}
     return bool(server.port or told & {"port", "server_url"})
-
-
-def _imports_the_server(program: Program) -> bool:
-    scripts = (Path(program.cwd, word) for word in program.argv if word.endswith(".py"))
-    script = next(filter(os.path.isfile, scripts), None)
-    if script:
-        with suppress(OSError), script.open("rb") as file:
-            return bool(_IMPORT.search(file.read(_SCRIPT_SIZE).removeprefix(BOM_UTF8)))
-    return False

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import yaml
 
 from ...client.mlagents.config_text import decode
-from ..problems import FleetError, Problem
+from ..problems import FleetError, Problem, Severity
 
 MAX_SIZE = 1024 * 1024
 MAX_VALUES = 100_000  # with aliases spelled out, as ML-Agents does when it copies the settings
@@ -46,7 +46,7 @@ class Config:
         kind: str,
         place: tuple[Any, ...],
         message: str,
-        severity: Literal["error", "warning"] = "error",
+        severity: Severity = "error",
     ) -> Problem:
         names = tuple(map(str, place))
         known = (self.lines.get(names[:length]) for length in range(len(names), 0, -1))

@@ -39,9 +39,9 @@ def steer(connection: Connection, fleet: Path, order: ProcessOrder, process: str
 
 
 def start_with_new_run_id(connection: Connection, fleet: Path, toggle: bool | None) -> Outcome:
-    from ....launchers.mlagents import run_id  # late, since it brings pydantic
+    from ....launchers.mlagents import new_run_id  # late, since it brings pydantic
 
-    run_id.take_a_new_one(fleet)
+    new_run_id.take_a_new_one(fleet)
     return connection.start(fleet, auto_restart=toggle)
 
 

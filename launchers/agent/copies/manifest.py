@@ -92,7 +92,4 @@ def _is_sound(item: Item) -> bool:
 
 
 def _refusal(reason: str) -> MirrorError:
-    return MirrorError(
-        f"The fleet's folder cannot be copied: {reason}. "
-        "Rename it on the PC, or add it to `ignore` under [copy]."
-    )
+    return MirrorError(f"{reason}. Rename it on the PC, or add it to `ignore` under [copy].")

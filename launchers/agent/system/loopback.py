@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from typing import Callable, Literal
 
-LOOPBACK = "127.0.0.1"
+LOOPBACK = "127.0.0.1"  # not "localhost", which on Windows first tries IPv6 for two seconds
 
 # Below the ports that Linux (from 32768) and Windows (from 49152) lend to outgoing connections,
 # one of which could otherwise take a port while its holder restarts.

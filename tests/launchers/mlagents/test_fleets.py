@@ -3,16 +3,19 @@
 import codecs
 import json
 import os
+import shutil
 import socket
+import venv
 
 import pytest
 
 from rlfleet.launchers.agent.training.run_id_folder import MARKER
-from rlfleet.launchers.checks import fleet_checks
+from rlfleet.launchers.checks import port_checks
+from rlfleet.launchers.mlagents.new_run_id import take_a_new_one
 from rlfleet.launchers.mlagents.player_checks import fault_of
-from rlfleet.launchers.mlagents.run_id import take_a_new_one
 from rlfleet.launchers.ports import pick_port
 from rlfleet.launchers.problems import FleetError
+from tests.unity import TEMPLATE
 
 BUILD = "config = 'config.yaml'\nplayer = 'Build/Game'\n"
 
@@ -88,7 +91,7 @@ def test_a_build_that_lost_its_permission_is_named(tmp_path):
 
 def test_a_taken_port_counts_where_the_trainer_would_use_it(found, monkeypatch):
     first = pick_port(2)
-    monkeypatch.setattr(fleet_checks, "_EDITORS_PORT", first + 1)
+    monkeypatch.setattr(port_checks, "_EDITORS_PORT", first + 1)
     with socket.create_server(("127.0.0.1", first + 1)):
         [problem] = found("")
         assert problem.kind == "port-in-use"
@@ -99,6 +102,22 @@ def test_a_taken_port_counts_where_the_trainer_would_use_it(found, monkeypatch):
         assert found(BUILD + f"port = {first}") == []
         [problem] = found(BUILD + f"args = '--base-port {first} --num-envs 2'")
         assert (problem.kind, problem.key) == ("port-in-use", "server.args")
+
+
+def test_players_that_get_a_python_without_mlagents_are_warned_of(found, folder):
+    venv.create(folder / "bare", symlinks=os.name != "nt")
+    (folder / "packages" / "mlagents_envs").mkdir(parents=True)
+    (folder / "own.py").write_text("import socket\n")
+    shutil.copy(TEMPLATE / "player.py", folder)
+
+    def of(script, keys=""):
+        command = f"command = 'python {script} --mlagents-port {{port}}'"
+        return found(f"[clients.a]\n{command}\ncount = 2\npython = 'bare'\n{keys}")
+
+    [problem] = of("player.py")
+    assert (problem.severity, problem.key) == ("warning", "clients.a.python")
+    assert "has no mlagents_envs" in problem.message
+    assert of("player.py", "env = { PYTHONPATH = 'packages' }") == of("own.py") == []
 
 
 def test_only_a_run_id_that_others_have_used_is_a_conflict(found, folder):
@@ -122,6 +141,24 @@ def test_a_new_run_id_is_free_and_changes_nothing_else(folder):
     assert take_a_new_one(folder / "fleet.toml") == "try-4"
     edited = text.replace("try-2", "try-4")
     assert (folder / "fleet.toml").read_bytes() == codecs.BOM_UTF8 + edited.encode()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_new_run_id_keeps_the_files_encoding_and_its_neighbours(folder, encoding):
+    text, path = '# Émile\r\n[server]\nkind = "mlagents"\nrun_id = "a"\n', folder / "fleet.toml"
+    path.write_bytes(text.encode(encoding))
+    (folder / "fleet.toml.new").write_text("the user's")
+    take_a_new_one(path)
+    assert path.read_bytes() == text.replace('"a"', '"a-2"').encode(encoding)
+    assert (folder / "fleet.toml.new").read_text() == "the user's"
+
+
+def test_a_read_only_file_is_given_no_new_run_id(written):
+    path = written("run_id = 'a'")
+    path.chmod(0o444)
+    with pytest.raises(FleetError, match=r'read-only.*Write `run_id = "a-2"`'):
+        take_a_new_one(path)
+    assert "'a'" in path.read_text()
 
 
 def test_a_new_run_id_is_added_to_a_table_that_has_none(written):

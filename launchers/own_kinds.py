@@ -67,11 +67,12 @@ class _Sign(Table):
     path_length: int = Field(default=0, ge=1, le=32767)
     exit_code: _AnyOf[Annotated[int, Field(ge=-(2**31), le=0xFFFFFFFF)]] = Field(default=[])
     line: _Words = Field(default=[])
+    remark: str = Field(default="", min_length=1, max_length=1000)
 
     @model_validator(mode="after")
     def _can_be_shown(self) -> Self:
         given, of_an_end = self.model_fields_set, {"exit_code", "line"}
-        if not given:
+        if not given - {"remark"}:
             raise ValueError('This sign is empty. Write one such as { type = "GameCrashed" }.')
         if given & of_an_end and given - of_an_end:
             raise ValueError(

@@ -28,6 +28,7 @@ class Kind:
 class Match(NamedTuple):
     kind: Kind
     is_after_effect: bool
+    advice: str | None  # the kind's, and what the sign adds to it
 
 
 class Catalogue:
@@ -43,7 +44,7 @@ class Catalogue:
         self.kinds = {name: Kind(entry) for name, entry in merged.items()}
         latest_first = list(self.kinds.values())[::-1]
         self._signs = [
-            (sign, Match(kind, is_after_effect))
+            (sign, Match(kind, is_after_effect, _advice(kind, sign)))
             for kind in sorted(latest_first, key=lambda kind: kind.is_catch_all)
             for is_after_effect, signs in ((True, kind.after_effects), (False, kind.signs))
             for sign in signs
@@ -67,7 +68,7 @@ class Catalogue:
     def match_end(self, code: int, lines: Sequence[str]) -> tuple[Kind, str] | None:
         """The kind that an exit code and the last lines show, with the line that does, if any."""
         lines = ["", *reversed(lines)]
-        for sign, (kind, _) in self._signs:
+        for sign, (kind, *_) in self._signs:
             line = next((line for line in lines if sign.shown_by_end(code, line)), None)
             if line is not None and not any(
                 look_alike.shown_by_end(code, each) for look_alike in kind.unless for each in lines
@@ -77,3 +78,7 @@ class Catalogue:
 
     def _signs_that_fit(self, type_name: str) -> list[tuple[Sign, Match]]:
         return [(sign, match) for sign, match in self._signs if sign.fits_type(type_name)]
+
+
+def _advice(kind: Kind, sign: Sign) -> str | None:
+    return " ".join(filter(None, [kind.advice, sign.remark])) or None

@@ -6,8 +6,8 @@ import re
 from typing import Sequence, TypedDict
 
 from .catalogue import Catalogue, Kind
-from .diagnosis import diagnose
 from .failure import Failure, Raised
+from .judging import judge
 
 _EXCEPTION = re.compile(r"(?:E )?\s*([A-Za-z_][\w.]{0,200}(?:Error|Exception)): (.+)")
 _LINE_SIZE = 2000
@@ -28,11 +28,12 @@ def hint_in(last_lines: Sequence[str], catalogue: Catalogue) -> Hint | None:
     for line in reversed(lines):
         if found := _EXCEPTION.match(line):
             error = Raised(found[1], found[2], [])
-            if kind := diagnose(Failure("plain", [error], error, error, []), catalogue).kind:
-                return _hint(catalogue.kinds[kind], line)
-    shown = catalogue.match_end(1, lines)
-    return _hint(*shown) if shown and shown[1] else None
+            judgement = judge(Failure("plain", [error], error, error, []), catalogue)
+            if judgement.kind:
+                return _hint(line, judgement.kind, judgement.advice)
+    kind, line = catalogue.match_end(1, lines) or (None, "")
+    return _hint(line, kind, kind.advice) if kind and line else None
 
 
-def _hint(kind: Kind, line: str) -> Hint:
-    return {"text": line, "kind": kind.id, "title": kind.title, "advice": kind.advice}
+def _hint(line: str, kind: Kind, advice: str | None) -> Hint:
+    return {"text": line, "kind": kind.id, "title": kind.title, "advice": advice}

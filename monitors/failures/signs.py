@@ -1,4 +1,4 @@
-"""The signs by which a kind of failure is known, as `docs/failures/own-kinds.md` describes them."""
+"""The signs by which a kind of failure is known, as `docs/failures/kinds.md` describes them."""
 
 from __future__ import annotations
 
@@ -45,6 +45,7 @@ class Sign:
 
     def __init__(self, entry: Mapping[str, Any]) -> None:
         given = {key: v if isinstance(v, list) else [v] for key, v in entry.items()}
+        self.remark: str | None = entry.get("remark")  # advice that fits no other sign of its kind
         self._types = given.get("type", [])
         self._functions = given.get("function", [])
         self._origins = given.get("origin", [])

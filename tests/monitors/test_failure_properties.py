@@ -11,7 +11,7 @@ from collections import defaultdict
 
 import pytest
 
-from rlfleet.monitors.failures.diagnosis import fingerprint
+from rlfleet.monitors.failures.fingerprints import fingerprint
 from rlfleet.monitors.failures.lines import LineSplitter
 from rlfleet.monitors.failures.parser import Parser
 from tests.monitors.cases import encoded, failures_in, raised_by, read

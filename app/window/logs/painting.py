@@ -17,7 +17,7 @@ from PySide6.QtGui import (
     QTextOption,
 )
 
-from ....monitors.failures.diagnosis import is_library
+from ....monitors.failures.places import is_library
 from ..widgets.parts import MARGIN
 from ..widgets.theme import DARK, Theme
 from .rows import Row

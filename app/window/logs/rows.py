@@ -7,8 +7,8 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from ....controller.views import LogLine
-from ....monitors.failures.diagnosis import fingerprint
 from ....monitors.failures.failure import Failure, Frame, Line
+from ....monitors.failures.fingerprints import fingerprint
 from ....monitors.failures.parser import Parser
 from ....monitors.failures.places import file_name, users_deepest_frame
 from .text import Level, level_of, plain, seconds

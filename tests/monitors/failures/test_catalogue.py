@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from rlfleet.monitors.failures.catalogue import Catalogue
+from rlfleet.monitors.failures.hints import hint_in
 from tests.monitors.failures.diagnosing import CATALOGUE, ENTRIES, diagnoses, traceback
 
 SAMPLES = [
@@ -93,3 +94,20 @@ def test_an_entry_changes_only_the_keys_that_it_gives():
     (found,) = diagnoses(traceback("RuntimeError: invalid multinomial distribution"), catalogue)
     assert (found.kind, found.restart_helps, found.fault) == ("nan-in-policy", True, "unknown")
     assert found.advice == CATALOGUE.kinds["nan-in-policy"].advice
+
+
+@pytest.mark.parametrize(
+    ("error", "named"),
+    [
+        ("ModuleNotFoundError: No module named 'pygame'", set()),
+        ("AttributeError: module 'numpy' has no attribute 'trapz'", set()),
+        ("AttributeError: module 'numpy' has no attribute 'float'.", {"NumPy"}),
+        ("TypeError: Descriptors cannot be created directly.", {"protobuf"}),
+        ("TypeError: reset() got an unexpected keyword argument 'seed'", {"gymnasium"}),
+        ("UnityEnvironmentException: The API number is not compatible", {"Unity"}),
+    ],
+)
+def test_advice_names_only_the_libraries_that_the_error_is_about(error, named):
+    (found,) = diagnoses(traceback(error))
+    assert set(re.findall("NumPy|protobuf|gymnasium|Unity|RLlib", found.advice)) == named
+    assert hint_in([error], CATALOGUE)["advice"] == found.advice

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from rlfleet.monitors.failures.diagnosis import is_library
 from rlfleet.monitors.failures.failure import Frame
+from rlfleet.monitors.failures.places import is_library
 from tests.monitors.failures.diagnosing import FAILED_TRIAL, diagnoses, traceback
 from tests.monitors.failures.diagnosing import cause_of as diagnose
 from tests.monitors.failures.interpreters import pythons, stderr_of

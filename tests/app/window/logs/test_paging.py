@@ -9,7 +9,7 @@ from rlfleet.app.window.logs.rows import Filter
 from rlfleet.app.window.logs.seeking import reveal, seek
 from rlfleet.app.window.logs.stretch import MOST_WEIGHT
 from rlfleet.app.window.logs.text import Level
-from rlfleet.monitors.failures.diagnosis import fingerprint
+from rlfleet.monitors.failures.fingerprints import fingerprint
 from rlfleet.monitors.failures.parser import Parser
 from tests.app.window.logs.stored import HEIGHT, caught_up, numbered, screen, texts, traceback
 

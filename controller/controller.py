@@ -12,18 +12,15 @@ from pathlib import Path
 from ..launchers import catalogue
 from ..launchers.agent.files import NewerFormatError
 from ..launchers.agent.statement import Statement
-from ..launchers.agent.wire.link import SILENCE_LIMIT, Link
-from ..launchers.agent.wire.tunnel import parts_of
-from ..launchers.plan import LOCAL, Copy
+from ..launchers.agent.wire.link import Link
+from ..launchers.plan import LOCAL
 from .alerts.alerting import Alerting
 from .changes import Changes
 from .home import Home
-from .hosts import routing
-from .hosts.copies import Copies
+from .hosts.access import Access
 from .hosts.host import Host
-from .hosts.power import Power
-from .hosts.relay import Relay
 from .hosts.roster import Roster
+from .hosts.vms import Vms
 from .live.run import LiveRun
 from .live.shares import share_of
 from .orders import Order, OrderBook
@@ -49,15 +46,14 @@ class Controller:
         self.undelivered: dict[str, LiveRun] = {}  # by key: those, and the ones that linger
         self.turns: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)  # by fleet
         self.changes = Changes()
-        self.power = Power(self._silence_of, self._power_changed, self._note_reset)
+        self.vms = Vms(self)
         self.port_trouble: str | None = None  # why no enrolled host can call
         self.agent_refusal: str | None = None  # why this PC's agent will not run
         self.is_quitting = False
         self._hosts: dict[str, Host] = {}
         self._to_advance: set[LiveRun] = set()
         self._book = OrderBook(home.controller().folder)
-        self._copies = Copies()
-        self._relay = Relay(self._exit_of)
+        self._access = Access(self)
         self.settings = SettingsFile(home.controller().folder)
         self.alerts = Alerting(home, self.settings, self._live_orders, self.changes.announce_to_all)
         self.reboots = Reboots(self, self._book)
@@ -80,18 +76,6 @@ class Controller:
         self._book.orders.append(order)
         self._publish(run)
         return run
-
-    def boot_vms(self, run: LiveRun) -> None:
-        def boot(name: str) -> None:
-            is_needed = run.order.phase == "running" and name in run.order.hosts_at_work
-            if is_needed and (vm := run.order.plan.host(name).vm):
-                self.power.boot(name, vm)
-
-        for name in run.order.plan.hosts:
-            if self.host(name).is_online:  # as one still is whose VM was switched off just now
-                asyncio.get_running_loop().call_later(SILENCE_LIMIT + 1, boot, name)
-            else:
-                boot(name)
 
     async def enforce(self, run: LiveRun, until: Callable[[], bool] | None = None) -> None:
         """State a run's order as it is now, and wait until the hosts in reach have taken it."""
@@ -141,8 +125,7 @@ class Controller:
 
     def host_called(self, host: Host, link: Link) -> None:
         link.send("catalogue", kinds=catalogue.built_in())
-        self._relay.attach(host.name, link)
-        self._copies.serve(link, partial(self._copy_of, host.name))
+        self._access.grant(host.name, link)
         servers = [run.order.plan.server for run in self.runs.values()]
         if any(server and server.host == host.name != LOCAL for server in servers):
             self._publish()  # the way to it may have changed
@@ -179,33 +162,6 @@ class Controller:
 
     def _live_orders(self) -> list[Order]:
         return [run.order for run in self.runs.values()]
-
-    def _copy_of(self, host: str, run: str) -> Copy | None:
-        live = self.undelivered.get(run)
-        specs = live.order.plan.processes if live else []
-        needs_it = any(spec.host == host and spec.launch.in_copy for spec in specs)
-        return live.order.plan.copy if live and needs_it else None
-
-    def _exit_of(self, host: str, way: str) -> str | None:
-        run, client = parts_of(way)
-        live = self.undelivered.get(run)
-        if not live or host not in live.order.joined or not live.order.plan.server:
-            return None
-        may_pass = routing.may_tunnel(live.order.plan, host, client, self.roster)
-        there = self.host(live.order.plan.server.host)
-        return there.name if may_pass and there.is_online else None
-
-    def _silence_of(self, name: str) -> float | None:
-        host = self.host(name)
-        # While nobody can call, a silence says nothing of the VM.
-        return None if host.is_online else 0.0 if self.port_trouble else host.offline_for
-
-    def _power_changed(self, host: str) -> None:
-        self.changes.announce_to_all()
-
-    def _note_reset(self, host: str) -> None:
-        for run in self.runs.values():
-            run.outages.note_reset(host)
 
     def _take_over(self) -> None:
         """Carry on with the stored orders."""
@@ -283,15 +239,7 @@ class Controller:
             start_secrets.keep(self.home.controller().folder, run.order)
             run.ordered_in = self._book.number
             self.changes.announce(run.fleet)
-        orders = [order for order in self._live_orders() if order.phase == "running"]
-        self.power.watch(
-            {
-                name: vm
-                for order in orders
-                for name in order.hosts_at_work
-                if (vm := order.plan.host(name).vm) and name in self.roster.entries
-            }
-        )
+        self.vms.watch()
 
     async def _wait(self, run: LiveRun, condition: Callable[[], bool]) -> None:
         """Until the condition holds, the run has ended, or the local agent is away for too long."""

@@ -36,6 +36,6 @@ def host_view(controller: Controller, name: str, was_enrolled: bool) -> HostView
 def _why_offline(controller: Controller, name: str, removed: bool) -> str:
     if name not in controller.roster.entries:
         return "it is no longer enrolled" if removed else "it is not enrolled"
-    if known := controller.port_trouble or controller.power.detail(name):
+    if known := controller.port_trouble or controller.vms.detail(name):
         return known
     return "its agent is silent" if controller.roster.caller(name) else _NEVER_CALLED

@@ -94,6 +94,7 @@ class Host:
         self.offline_for = 0  # whole seconds for which this PC was awake
         self.obeyed = 0  # the number of the statement that its snapshot reflects
         self.runs: dict[str, dict[str, Any]] = {}
+        self.has_turns = False  # some process wants or has taken one, for a planned restart
         self.unreached: list[str] = []  # the runs whose server it cannot reach
         self.own_warnings: list[str] = []  # from its agent's hello
         self.twin_warning: str | None = None
@@ -172,6 +173,7 @@ class Host:
 
     def _lose_link(self) -> None:
         self.link, self.is_online, self.runs, self.unreached = None, False, {}, []
+        self.has_turns = False
         self._heard_at = time.monotonic()
         self._listener.host_changed(self, came_or_went=True)
 
@@ -181,6 +183,7 @@ class Host:
         self._patience = SILENCE_LIMIT
         self.obeyed, self.runs = snapshot["statement"], snapshot["runs"]
         self.unreached = snapshot["unreached"]
+        self.has_turns = any(it.get("turn") for run in self.runs.values() for it in run.values())
         self._heard_at = time.monotonic()
         lacked = self._lacking()
         if vitals := vitals_in(message.get("vitals")):

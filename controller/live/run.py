@@ -143,7 +143,7 @@ class LiveRun:
             self.order.wind_down("finished")
         elif phase == "stopping clients" and self._at_rest("client", "companion"):
             self.order.phase = "stopping server"
-        turned = self.is_obeyed and self.turns.hand_out(self.order.plan.processes, self.view_of)
+        turned = self._hand_out_turns()
         return any([turned, self._let_the_server_go(), self._see_off(), self.order.phase != phase])
 
     def note_presence(self, host: Host) -> None:
@@ -180,6 +180,13 @@ class LiveRun:
         # The local agent has a share in every run, if only to watch the controller.
         names = (LOCAL, *(spec.host for spec in specs))
         self.hosts = {name: self._find_host(name) for name in names}
+
+    def _hand_out_turns(self) -> bool:
+        """It looks at every process, which few of the hosts' many snapshots give a reason for."""
+        is_due = self.turns.holders or any(host.has_turns for host in self.hosts.values())
+        if not is_due or not self.is_obeyed:
+            return False
+        return self.turns.hand_out(self.order.plan.processes, self.view_of)
 
     def _let_the_server_go(self) -> bool:
         if is_time := self.order.clients_go_first and self._at_rest("client"):
@@ -249,9 +256,10 @@ class LiveRun:
         plan = self.order.plan
         deciding = [plan.server] if plan.server else plan.clients
         # A server that is being stopped may well end by itself, once its clients have left.
-        return self.is_obeyed and all(
+        have_finished = all(
             self.view_of(spec).get("state") == "finished"
             and spec.name not in self.order.stopped
             and (spec.role == "server" or not spec.repeats)
             for spec in deciding
         )
+        return have_finished and self.is_obeyed

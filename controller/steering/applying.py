@@ -33,7 +33,7 @@ async def apply(
         else:
             applied = await _weigh(controller, run, None, request, dry_run=False)
         if applied["ok"]:
-            controller.boot_vms(run)
+            controller.vms.boot_for(run.order)
             await controller.enforce(run)
         return applied
 

@@ -61,7 +61,7 @@ class Steering:
                 if edits.fits(order.plan, edited):
                     await edits.adopt(self._controller, run, edited, down)
                 order.restart(set(down).intersection(_down(run)))
-                self._controller.boot_vms(run)
+                self._controller.vms.boot_for(run.order)
             await self._controller.enforce(run)
 
     async def set_auto_restart(self, fleet: Path, on: bool) -> None:

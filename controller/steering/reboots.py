@@ -90,7 +90,7 @@ class Reboots:
         done = _done_for_good(run, specs) | {*order.stopped, *order.paused}
         specs = [spec for spec in specs if spec.name not in done]
         _note_break(run, specs, broke_at)
-        controller.boot_vms(run)
+        controller.vms.boot_for(run.order)
 
         deadline, places = time.monotonic() + _DRIVE_TIME, _places(order, specs)
         while order.phase == "running" and order.starts == starts and time.monotonic() < deadline:

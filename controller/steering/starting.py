@@ -99,7 +99,7 @@ async def _start_new_run(controller: Controller, fleet: Path, wish: Start) -> li
     Path(plan.checkpoint_dir).mkdir(exist_ok=True)
     order = Order(str(fleet), f"{runs.name}/{folder.name}", plan, environment, auto_restart)
     run = controller.begin(order, store)
-    controller.boot_vms(run)
+    controller.vms.boot_for(run.order)
     await asyncio.to_thread(trainer_config.note, folder, findings.fleet, fleet)
     await controller.changes.until(
         lambda: run.is_obeyed or controller.agent_refusal, _AGENT_START_TIME
@@ -122,7 +122,7 @@ async def _start_what_is_down(controller: Controller, run: LiveRun, wish: Start)
     order.environment = wish.environment or order.environment
     order.starts += 1
     order.restart(order.stopped)
-    controller.boot_vms(run)
+    controller.vms.boot_for(run.order)
     await controller.enforce(run)
     notes = []
     if wish.fresh:

@@ -10,6 +10,7 @@ from typing import Any
 from ...launchers.agent.files import NewerFormatError, read_json, write_json
 from .. import run_clock
 from ..home import Home
+from ..incidents.assembly import RecentIncidents
 from ..orders import Order
 from ..settings import Address, SettingsFile
 from ..stored import start_secrets
@@ -51,7 +52,8 @@ class Alerting:
         self._path = home.controller().folder / "alerts.json"
         self._runs: dict[str, _Followed] = {}
         self._outboxes: dict[int, Outbox] = {}
-        self._readings: dict[str, Reading] = {}
+        self._readings: dict[str, Reading] = {}  # the latest that succeeded
+        self._incidents = RecentIncidents()
         self._environments: dict[str, dict[str, str]] = {}  # whose secrets a log may quote
         self._deliveries: dict[int, asyncio.Task[None]] = {}
         self._may_save = True
@@ -119,14 +121,15 @@ class Alerting:
 
     async def _look_at(self, key: str) -> None:
         is_live = any(order.run == key for order in self._live())
-        folder, reading = self._home.root / "runs" / key, self._readings.get(key, Reading())
+        folder = self._home.root / "runs" / key
         try:
-            reading = self._readings[key] = await asyncio.to_thread(read, folder, reading)
+            self._readings[key] = await asyncio.to_thread(read, folder, self._incidents)
         except (OSError, sqlite3.Error, NewerFormatError):
             if is_live:
                 return
         if not (run := self._runs.get(key)):
             return
+        reading = self._readings.get(key, Reading([], [], None))
         news = run.digest.untold([*reading.facts, *run.resumes], reading.incidents)
         outcome = None if is_live else reading.outcome or "interrupted"
         if not outcome and not (news := run.digest.take(news, run_clock.now())):

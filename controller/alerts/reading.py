@@ -3,26 +3,24 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from ..incidents.assembly import incidents_of
+from ..incidents.assembly import RecentIncidents
 from ..stored.store import FILE_NAME, Store
 from ..views import Incident
 from .digest import Fact
 
 
 class Reading(NamedTuple):
-    stamp: object = None  # of what the incidents were worked out from
-    facts: list[Fact] = []  # noqa: RUF012
-    incidents: list[Incident] = []  # noqa: RUF012
-    outcome: str | None = None
+    facts: list[Fact]
+    incidents: list[Incident]
+    outcome: str | None
 
 
-def read(run: Path, earlier: Reading) -> Reading:
+def read(run: Path, recent: RecentIncidents) -> Reading:
     """This blocks."""
     (run / FILE_NAME).stat()  # SQLite would make a new one
     with Store.reading(run) as store:
         outcome = store.run().outcome  # first, so that the rest is complete if it has one
-        stamp = store.edition()
-        incidents = earlier.incidents if stamp == earlier.stamp else incidents_of(store)
+        incidents = recent.of(store)
         facts = [
             Fact("hold", f"{row.name} {row.attempt}", row.name, _held(row.name, row.detail))
             for row in store.processes()
@@ -33,7 +31,7 @@ def read(run: Path, earlier: Reading) -> Reading:
             facts.append(
                 Fact("shortage", f"{subject} {each['time']}", subject, f"{text} {each['advice']}")
             )
-    return Reading(stamp, facts, incidents, outcome)
+    return Reading(facts, incidents, outcome)
 
 
 def _held(process: str, why: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from pathlib import Path
 from threading import Lock
-from time import monotonic
+from time import monotonic, thread_time
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..stored.evidence import StoredEvidence
@@ -22,7 +22,7 @@ _WITNESSES = 5  # processes whose evidence an incident shows
 _STRETCHES = 12
 _BEFORE = 10.0  # seconds before an incident, from which its probes are shown
 _RUNS_KEPT = 8
-_SLOW = 2.0  # seconds, as it takes for tens of thousands of troubles
+_SLOW = 0.25  # seconds of CPU, as it takes for thousands of troubles
 _REST = 5  # times as long as that took
 _LOOK_AT_THE_HOST = (
     "Its agent goes on restarting what it runs, unless it is down itself. Check that the machine"
@@ -74,7 +74,8 @@ class RecentIncidents:
             answer = self._answers.pop(store.folder, None)
             may_lag = answer and began < answer.stands_until and store.run().ended is None
             if not answer or not (answer.edition == edition or may_lag):
-                found, took = incidents_of(store), monotonic() - began
+                spent = thread_time()
+                found, took = incidents_of(store), thread_time() - spent
                 ledger = (answer.ledger if answer else Ledger()).revised(found)
                 answer = _Answer(edition, ledger, began + (_REST * took if took > _SLOW else 0))
             self._answers[store.folder] = answer

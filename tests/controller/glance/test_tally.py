@@ -19,12 +19,11 @@ pytestmark = pytest.mark.portable
 NAMES = ("server", "a@vm1", "b@vm1", "c@vm2", "d@vm2")
 
 
-class Night(StoredRun):
+class Tallied(StoredRun):
     """Every process runs from second 0 on, and one tally follows it all."""
 
     def __init__(self, folder, monkeypatch, names=NAMES):
         super().__init__(folder / "0001", folder / "fleet.toml", *names)
-        self.store._db.execute("PRAGMA synchronous = OFF")
         self._names, self._monkeypatch, self._tallies = names, monkeypatch, Tallies()
         for name in names:
             self.went((0, "starting"), (0, "running"), process=name)
@@ -55,7 +54,7 @@ class Night(StoredRun):
 
 @pytest.fixture
 def night(tmp_path, monkeypatch):
-    with closing(Night(tmp_path, monkeypatch)) as night:
+    with closing(Tallied(tmp_path, monkeypatch)) as night:
         yield night
 
 

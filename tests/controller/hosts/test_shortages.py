@@ -6,7 +6,8 @@ import pytest
 
 from rlfleet.controller.hosts.shortages import Gauges, vitals_in
 from rlfleet.controller.stored.store import Store
-from tests.controller.nights import START, Night
+from tests.controller.nights import Night
+from tests.stored_runs import START
 
 pytestmark = pytest.mark.portable
 
@@ -96,4 +97,4 @@ def test_a_shortage_is_stored_once_across_a_new_controller_and_ends(tmp_path):
         store.shortages.note("vm1", [], START + 60)
         (shortage,) = store.shortages.all()
     assert shortage["summary"].startswith("vm1 is short of disk space")
-    assert (shortage["time"][-9:], shortage["ended"][-9:]) == ("08:00:00Z", "08:01:00Z")
+    assert (shortage["time"][-9:], shortage["ended"][-9:]) == ("15:06:40Z", "15:07:40Z")

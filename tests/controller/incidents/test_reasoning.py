@@ -7,7 +7,8 @@ import pytest
 
 from rlfleet.controller.incidents import assembly
 from rlfleet.launchers.agent.supervision import Trouble
-from tests.controller.nights import HOSTS, START, TIMED_OUT, Night
+from tests.controller.nights import HOSTS, TIMED_OUT, Night
+from tests.stored_runs import START
 
 pytestmark = pytest.mark.portable
 
@@ -52,7 +53,7 @@ def clock(seconds):
 def drop(night, began, names="ab", length=60):
     for name in names:
         night.warn(began + 10, name, LOST)
-        night.recover(began + length + 1, name)
+        night.recovered(began + length + 1, name)
 
 
 def test_five_faults_half_a_minute_apart_are_five_incidents_each_with_its_own_cause(night):
@@ -65,7 +66,7 @@ def test_five_faults_half_a_minute_apart_are_five_incidents_each_with_its_own_ca
     night.die(119, "b", replace(RESET, server_away=True))
     night.launch(119, "server", running=200, beats=215)
     night.probe(200, 230)
-    night.recover(201, "a")
+    night.recovered(201, "a")
     night.launch(200, "b", beats=203)
     night.die(212, "a", replace(ERROR, server_away=True))
     night.launch(212, "a", beats=216)
@@ -80,7 +81,7 @@ def test_five_faults_half_a_minute_apart_are_five_incidents_each_with_its_own_ca
         night.launch(251, name, beats=255)
 
     night.hang(295, "a", SILENT)
-    night.gather(295, "a", place="client.py, line 12, in step")
+    night.gathered(295, "a", place="client.py, line 12, in step")
     night.launch(300, "a", beats=302)
 
     night.die(329.5, "b", ERROR)
@@ -124,14 +125,14 @@ def test_a_client_dies_with_a_server_only_if_they_die_alike_at_one_time(night):
 def test_a_silence_did_not_kill_a_client_that_died_just_before_it(night):
     night.die(0, "a", replace(KILLED, server_away=True))  # as any is while its server is new
     night.launch(0, "a", beats=0.3)
-    night.silence("vm1", 0.5, 13)
+    night.silent("vm1", 0.5, 13)
     assert [each["trigger"] for each in night.incidents()] == ["exit", "host-offline"]
 
 
 def test_agents_that_drop_with_their_clients_point_at_the_network(night):
     night.probe(-60, 100)
-    night.silence("vm1", -0.5, 62)
-    night.silence("vm2", 0.2, 63)
+    night.silent("vm1", -0.5, 62)
+    night.silent("vm2", 0.2, 63)
     (early,) = night.incidents()  # before the agents have told of their clients
     drop(night, 0)
     (incident,) = night.incidents()
@@ -251,7 +252,7 @@ def test_a_servers_warnings_are_no_outage_and_explain_no_death(night):
 
 def test_a_dead_thread_costs_nothing_until_the_process_stops_for_it_hours_later(night):
     night.warn(0, "a", SIDE)
-    night.recover(1, "a")
+    night.recovered(1, "a")
     (warning,) = night.incidents()
     assert (warning["action"], warning["downtime"]) == ("reported", 0)
     night.hang(7200, "a", replace(SILENT, fingerprint="s"))
@@ -268,7 +269,7 @@ def test_a_crash_loop_is_one_incident_until_the_process_has_worked_again(night):
     for moment in (0, 30, 90, 150):
         night.die(moment, "a", ERROR)
         night.launch(moment + 1, "a")
-    night.recover(155, "a")
+    night.recovered(155, "a")
     night.die(180, "a", ERROR)
     assert [(each["count"], each["downtime"]) for each in night.incidents()] == [
         (4, 155),
@@ -308,19 +309,20 @@ def test_the_edition_changes_with_what_an_incident_says_and_then_rests(night):
     night.probe(-60, 12)
     night.warn(10, "a", LOST)
     assert is_news()
-    night.recover(20, "a")
+    night.recovered(20, "a")
     assert is_news()
     night.probe(13, 60)
     assert is_news()
     night.probe(61, 200)
     assert not is_news()
-    night.gather(10, "a", place="client.py, line 3")
+    night.gathered(10, "a", place="client.py, line 3")
     assert is_news()
 
 
 def test_a_slow_answer_stands_for_a_while_but_not_past_the_runs_end(night, monkeypatch):
-    clock = iter([0, 0.1, 1, 9, 10, 11, 11.1])
-    monkeypatch.setattr(assembly, "monotonic", lambda: next(clock))
+    asked_at, cpu = iter([0, 1, 4, 4.5]), iter([0, 0.1, 0.1, 1.1, 1.1, 2.1])
+    monkeypatch.setattr(assembly, "monotonic", lambda: next(asked_at))
+    monkeypatch.setattr(assembly, "thread_time", lambda: next(cpu))
     recent, counts = assembly.RecentIncidents(), []
     for moment in (0, 100, 200):
         night.die(moment, "a", KILLED)
@@ -334,7 +336,7 @@ def test_a_client_that_worked_again_and_froze_at_once_is_its_own_incident(night)
     night.die(0, "server", KILLED)
     night.warn(10, "a", AWAY)
     night.launch(0, "server", running=20, beats=21)
-    night.recover(20.5, "a")
+    night.recovered(20.5, "a")
     night.hang(36, "a", SILENT)
     assert [each["scope"] for each in night.incidents()] == ["server-down", "one-process"]
 
@@ -352,7 +354,7 @@ def test_a_full_disk_is_not_hidden_by_a_server_that_was_away(night, tell):
 def test_waiting_for_the_start_of_a_server_without_a_probe_is_no_incident(night):
     refused = replace(LOST, kind="connect-refused")
     night.warn(-985, "a", refused)
-    night.recover(-970, "a")
+    night.recovered(-970, "a")
     assert not night.incidents()
     night.warn(-950, "a", refused)
     night.warn(0, "b", refused)
@@ -362,7 +364,7 @@ def test_waiting_for_the_start_of_a_server_without_a_probe_is_no_incident(night)
 def test_clients_that_rode_out_a_loss_are_not_told_to_start_again(night):
     night.probe(-60, 500)
     night.warn(10, "a", replace(LOST, advice="Starting it again usually helps."))
-    night.recover(20, "a")
+    night.recovered(20, "a")
     night.die(400, "b", replace(GAVE_UP, advice="Starting it again usually helps."))
     rode_out, gave_up = night.incidents()
     assert "needs no restart" in rode_out["advice"]

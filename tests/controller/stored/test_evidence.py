@@ -8,7 +8,8 @@ from rlfleet.controller.stored import evidence, probe_history
 from rlfleet.controller.stored.store import Store
 from rlfleet.launchers.agent.supervision import Trouble
 from rlfleet.monitors.probes import Answer
-from tests.controller.nights import PROBE, START, TIMED_OUT, Night
+from tests.controller.nights import PROBE, TIMED_OUT, Night
+from tests.stored_runs import START
 
 pytestmark = pytest.mark.portable
 
@@ -32,7 +33,7 @@ def test_evidence_comes_only_when_asked_for_and_with_the_probes_around_it(night)
     night.probe(-400, -8)
     night.probe(-7, 0, TIMED_OUT)
     night.die(0, "server", KILLED)
-    night.gather(0, "server", ["saving", "Killed"], vitals={"time_wait": 9, "memory": "much"})
+    night.gathered(0, "server", ["saving", "Killed"], vitals={"time_wait": 9, "memory": "much"})
     night.die(900, "a", KILLED)
     assert all("evidence" not in each for each in night.incidents())
     (incident,) = night.incidents(evidence=True, time=night.incidents()[0]["time"])
@@ -47,7 +48,7 @@ def test_evidence_comes_only_when_asked_for_and_with_the_probes_around_it(night)
 
 def test_what_an_agent_sends_is_cut_to_size(night):
     night.die(0, "a", KILLED)
-    night.gather(0, "a", ["x" * 70_000] * 99 + [7], stacks="y" * 10**6, place="\udce9" * 10**4)
+    night.gathered(0, "a", ["x" * 70_000] * 99 + [7], stacks="y" * 10**6, place="\udce9" * 10**4)
     (incident,) = night.incidents(evidence=True)
     assert len(str(incident)) < 32_000
     assert incident["evidence"]["processes"][0]["stacks"].endswith("y [cut]")
@@ -58,7 +59,7 @@ def test_a_crash_loop_pushes_out_its_own_evidence_and_nobody_elses(night, monkey
     monkeypatch.setattr(evidence, "NEWEST", 3)
     rare, loop = [("b", 0), ("a", 100), ("a", 5000)], [("a", 9000 + n) for n in range(50)]
     for name, moment in rare + loop:
-        night.gather(moment, name)
+        night.gathered(moment, name)
     kept = [each for each in rare + loop if night.store.evidence.at(each[0], "", START + each[1])]
     assert len(kept) == 10
     assert {*rare, loop[0], *loop[-3:]} <= set(kept)

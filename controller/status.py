@@ -41,6 +41,7 @@ def of_live_run(run: LiveRun, hosts: list[HostView], revision: int) -> Status:
         "health": run.health.view,
         "latest": {},
         "revision": revision,
+        "writes": run.recorder.writes,
     }
     _add_figures(status, run.store)
     return status

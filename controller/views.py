@@ -110,6 +110,7 @@ class Status(TypedDict):
     # The same of their provisional ends, if any. It is in `latest` too until the first summary.
     provisional: NotRequired[dict[str, Point]]
     revision: int  # rises, under one controller, with any new status, output, point or incident
+    writes: NotRequired[int]  # of a live run: rises, under one controller, when it stores anything
 
 
 class ProblemView(TypedDict):
@@ -123,6 +124,7 @@ class ProblemView(TypedDict):
     key: str | None
 
 
+NO_SUCH_RUN = "The fleet has no run"  # how the refusal of a run's number begins
 NEEDS_A_NEW_RUN = "needs-a-new-run"  # the kind of a valid edit that a live run cannot take
 
 

@@ -12,8 +12,8 @@ _FIGURES = _HEADINGS[3:]
 
 
 def status_json(status: Status) -> dict[str, Any]:
-    # The revision only serves to wait on the controller, which a script cannot do.
-    return {key: value for key, value in status.items() if key != "revision"}
+    # These only serve to follow the controller, which a script cannot do.
+    return {key: value for key, value in status.items() if key not in ("revision", "writes")}
 
 
 def status_lines(status: Status) -> list[str]:

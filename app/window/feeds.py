@@ -18,7 +18,7 @@ from ...controller.views import (
     Status,
 )
 from .glance.incident_copy import IncidentCopy
-from .glance.topics import Revision, Topic, revision_of
+from .glance.topics import Revision, Topic, record_of, revision_of
 
 LONGEST_SILENCE = 7.0  # between two statuses, from a controller that is well
 
@@ -129,11 +129,12 @@ class FleetFeed:
         """False if something is left that should not wait for the next status."""
         is_eventful = time.monotonic() < self._eventful_until or not status["active"]
         revision, rest = revision_of(status), 0.0 if is_eventful else _ROUTINE_REST
+        # By the revision, since the controller may lag behind the record in working them out.
         topics: list[tuple[Topic[Any], Revision | None]] = [(self._incidents, revision)]
         if self._is_watched:
             is_timeless = not status["active"] and self._is_whole
             glance = self._glance, revision if is_timeless else None
-            topics = [glance, *topics, (self._problems, revision)]
+            topics = [glance, *topics, (self._problems, record_of(status))]
         current = [self._is_closed or topic.follow(at, rest) for topic, at in topics]
         return not is_eventful or (all(current) and self._is_whole)
 

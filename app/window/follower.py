@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer, Signal, SignalInstance
 
 from ...controller.connection import ControllerError
 from .glance.topics import Rest
@@ -17,7 +17,7 @@ _RETRY = 2.0
 
 
 class Follower(QObject, Generic[T]):
-    """Calls `fetch` on a thread after each change of the run, never twice at once.
+    """Calls `fetch` on a thread after each signal of `news`, never twice at once.
 
     While the session is unwatched it fetches nothing by itself, and afterwards it catches up.
     """
@@ -27,6 +27,7 @@ class Follower(QObject, Generic[T]):
     def __init__(
         self,
         session: Session,
+        news: SignalInstance,
         fetch: Callable[[], T],
         on_answer: Callable[[T], object],
         least_rest: float,
@@ -39,7 +40,7 @@ class Follower(QObject, Generic[T]):
         self._courier = Courier(self)
         self._rest = QTimer(self, singleShot=True)
         self._rest.timeout.connect(self._carry_on)
-        session.revised.connect(self._on_revision)
+        news.connect(self._on_news)
         session.closed.connect(self.close)
         if session.overview.status:
             self.refresh()
@@ -47,14 +48,14 @@ class Follower(QObject, Generic[T]):
     def refresh(self) -> None:
         """Without waiting for the run to change, or for the rest to end."""
         self._rest.stop()
-        self._on_revision()
+        self._on_news()
 
     def close(self) -> None:
         self._courier.close()
         self._rest.stop()
         self._is_busy = True  # for good
 
-    def _on_revision(self) -> None:
+    def _on_news(self) -> None:
         self._is_stale = True
         self._carry_on()
 

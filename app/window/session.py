@@ -14,18 +14,20 @@ from ...launchers.problems import Problem
 from ..demo import start_demo
 from .feeds import LONGEST_SILENCE, FleetFeed
 from .glance import orders
-from .glance.topics import Revision, revision_of
+from .glance.topics import Revision, record_of, revision_of
 from .logs import seeking
 from .logs.shelf import Shelf
 from .overview import Notice, Order, Overview, ProcessOrder
 from .workers import Courier, Errands, spawn
 
 _SILENCE_MS = int(1000 * LONGEST_SILENCE)
+_NO_COUNTS = {"revision": 0, "writes": 0}
 
 
 class Session(QObject):
     changed = Signal()  # the overview, or which process is shown
     revised = Signal()  # the run has something new, of whatever kind; never while unwatched
+    recorded = Signal()  # as `revised`, but only for what it has stored
     glanced = Signal()  # the verdict or the figures
     incident_chosen = Signal(object)  # by the user, wherever; None once it no longer is
     moment_chosen = Signal(str)  # a UTC time, to which the plots and the timeline move
@@ -51,6 +53,7 @@ class Session(QObject):
         self._inquiries = Errands("inquiries")
         self._wants_merged = False
         self._revision: Revision | None = None
+        self._record: Revision | None = None
         self._courier = Courier(self)
         self._silence = QTimer(self, singleShot=True)
         self._silence.timeout.connect(self._on_lost)
@@ -210,22 +213,28 @@ class Session(QObject):
         if on is not None:
             send = self.connection.set_auto_restart
             self._give("auto-restart", lambda: (send(self.fleet, on), []))
-        is_revised = self.is_watched and status and revision_of(status) != self._revision
         if self.is_watched:
             self.logs.observe(status)
             if self.shown not in self.logs.names and not self._wants_merged:
                 self.logs.show(next(iter(self.logs.names), None))
         if is_news:
             self.changed.emit()
-        if is_revised and status:
+        if self.is_watched and status:
+            self._tell_of_revision(status)
+
+    def _tell_of_revision(self, status: Status) -> None:
+        if revision_of(status) != self._revision:
             self._revision = revision_of(status)
             self.revised.emit()
+        if record_of(status) != self._record:
+            self._record = record_of(status)
+            self.recorded.emit()
 
     def _on_status(self, status: Status) -> None:
         self._silence.start(_SILENCE_MS)
         known = self.overview.status
         if self.overview.lost or status != known:
-            is_alike = known and status == {**known, "revision": status["revision"]}
+            is_alike = known and status | _NO_COUNTS == known | _NO_COUNTS
             is_news = bool(self.overview.lost) or not is_alike
             self.overview.observe(status)
             self._settle(is_news)

@@ -25,6 +25,7 @@ class Recorder:
     def __init__(self, store: Store, plan: Plan) -> None:
         self.is_failing = False  # the disk takes nothing; the agents keep it meanwhile
         self.behaviors = store.behaviors
+        self._chunks_logged = 0
         self._store = store
         self._server = plan.server.name if plan.server else None
         self._server_spec = plan.server
@@ -36,6 +37,11 @@ class Recorder:
         self._logs: dict[str, Journal] = {}
         self._limits: dict[str, int] = {}
         self.follow(plan.processes)
+
+    @property
+    def writes(self) -> int:
+        """It rises with whatever is stored for the run, in its logs or in its store."""
+        return self._chunks_logged + self._store.rows_written
 
     def follow(self, specs: Iterable[ProcessSpec]) -> None:
         """Take in processes that are new or edited."""
@@ -73,6 +79,7 @@ class Recorder:
         lines = lines[max(0, stored - offset) :]
         try:
             if spool == OUTPUT:
+                self._chunks_logged += 1
                 self._logs[process].skip_to(offset)
                 self._logs[process].append(lines)
             else:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from ...launchers.agent.files import NewerFormatError
 from ..refusals import Refusal
+from ..views import NO_SUCH_RUN
 from .store import FILE_NAME, Store
 
 _RUN = re.compile(r"\d+")
@@ -158,8 +159,8 @@ def shared_checkpoints(earlier: Sequence[Path]) -> Path | None:
 def absence(runs: Path, number: int) -> str:
     """Why there is no such run to read, in words that are fit to show."""
     if number in Lineage(runs).deleted:
-        return f"The fleet has no run {number} any more: it was deleted."
-    return f"The fleet has no run {number}. `rlfleet runs` lists them."
+        return f"{NO_SUCH_RUN} {number} any more: it was deleted."
+    return f"{NO_SUCH_RUN} {number}. `rlfleet runs` lists them."
 
 
 def note_origin(run: Path, from_run: int) -> None:

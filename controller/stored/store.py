@@ -122,6 +122,11 @@ class Store:
         upgrade(self._db, self.version)
         self.version = VERSION
 
+    @property
+    def rows_written(self) -> int:
+        """Since it was opened."""
+        return self._db.total_changes
+
     def close(self) -> None:
         self._db.close()
 

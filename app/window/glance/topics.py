@@ -2,20 +2,28 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
 from ....controller.views import Status
 
 T = TypeVar("T")
-Revision = tuple[int, int]  # each controller counts its own
+Revision = Hashable
 
 _REST = 10  # times as long as an answer takes
 _LONGEST_REST = 10.0
 
 
 def revision_of(status: Status) -> Revision:
+    """It differs after any news. Each controller counts its own."""
     return status["controller_pid"], status["revision"]
+
+
+def record_of(status: Status) -> Revision:
+    """It differs once the run has stored anything, which a heartbeat does not make it do."""
+    if "writes" not in status:
+        return revision_of(status)
+    return status["controller_pid"], status["run_dir"], status["writes"]
 
 
 class Rest:

@@ -69,7 +69,7 @@ class Archive(QObject):
         self._is_deleting = False
         self._is_watched = False
         self._deletions, self._folders = Questions(session), Questions(session)
-        self._follower = Follower(session, self._fetch, self._on_list, _REST)
+        self._follower = Follower(session, session.revised, self._fetch, self._on_list, _REST)
         self._follower.failed.connect(self._on_failure)
 
     @property

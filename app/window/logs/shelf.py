@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from ....controller.connection import Connection, ControllerError
 from ....controller.views import Status
+from ..glance.topics import Revision, record_of
 from ..workers import Courier, spawn
 from .log import Errand, Log
 from .source import Source
@@ -26,7 +27,7 @@ class Shelf(QObject):
         self._connection = connection
         self._fleet = fleet
         self._run: str | None = None
-        self._revision: tuple[int, int] | None = None  # each controller counts its own
+        self._record: Revision | None = None
         self._logs: dict[str | None, Log] = {}  # the latest shown is last
         self._is_busy = False
         self._courier = Courier(self)
@@ -54,9 +55,8 @@ class Shelf(QObject):
         elif not run:
             self.names = names
         self.meet(names)
-        revision = status["controller_pid"], status["revision"]
-        if revision != self._revision:
-            self._revision = revision
+        if (record := record_of(status)) != self._record:
+            self._record = record
             self.log.wake()
             self._fetch()
 
@@ -121,4 +121,5 @@ class Shelf(QObject):
 
     def _carry_on(self) -> None:
         self._is_busy = False
+        self.log.wake()  # what failed may have been for its news
         self.refresh()

@@ -7,11 +7,10 @@ from typing import TypeVar
 
 from ....controller.connection import Connection, ControllerError, OlderControllerError
 from ....controller.stored.curves import Catalogue, PointsPage, StoredCurves, SumsPage
+from ....controller.views import NO_SUCH_RUN
 from ....launchers.agent.files import NewerFormatError
 
 T = TypeVar("T")
-
-NO_SUCH_RUN = "The fleet has no run"
 
 
 class RunRoutes:

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from ....controller.connection import ControllerError
 from ....controller.stored.curves import Catalogue, PointsPage, SumsPage
+from ....controller.views import NO_SUCH_RUN
 from ..follower import Follower
 from ..session import Session
 from ..workers import Courier, spawn
@@ -16,7 +17,7 @@ from .choices import EACH_CLIENT
 from .client_rewards import ClientRewards, rewarded
 from .curve import Curve
 from .marks import Marks
-from .run_routes import NO_SUCH_RUN, RunRoutes
+from .run_routes import RunRoutes
 from .source import Batch, Source
 
 _REST = 0.3
@@ -39,7 +40,7 @@ class RunSource(Source):
         self._courier = Courier(self)
         self._retry = QTimer(self, singleShot=True, interval=_RETRY_MS)
         self._retry.timeout.connect(self._pull)
-        self._follower = Follower(session, self._ask, self._on_catalogue, _REST)
+        self._follower = Follower(session, session.recorded, self._ask, self._on_catalogue, _REST)
         self._follower.failed.connect(self._on_failure)
 
     def forget(self) -> None:

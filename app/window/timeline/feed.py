@@ -32,12 +32,13 @@ class BandFeed(QObject):
         self._question = _Question(None, None)  # the worker reads it, so it is replaced whole
         self._is_watched = False
         self._settling = QTimer(self, singleShot=True, interval=_SETTLING_MS)
-        self._follower = Follower(scene.session, self._fetch, self._take, _REST)
+        session = scene.session
+        self._follower = Follower(session, session.recorded, self._fetch, self._take, _REST)
         self.failed = self._follower.failed
         self._settling.timeout.connect(self._follower.refresh)
         scene.moved.connect(self._on_moved)
-        scene.session.incidents_changed.connect(self._hurry)
-        scene.session.changed.connect(self._on_status)
+        session.incidents_changed.connect(self._hurry)
+        session.changed.connect(self._on_status)
         self._standing: object = None
 
     def watch(self, is_watched: bool) -> None:

@@ -4,7 +4,6 @@ import asyncio
 import gc
 import os
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 from ..launchers.agent.daemons import first_of
@@ -15,14 +14,13 @@ from .home import API_FILE_VERSION, Home
 from .selecting import new_loop
 
 _IDLE_TIME = 15.0
-_RESERVE = 512 * 1024  # room that the next controller frees, so that it can start on a full disk
 
 
 async def _run(home: Home) -> None:
     remove_file(home.api_file)  # its port may be somebody else's by now
     # Only under the lock, so that a controller that is not needed costs little.
     gc.disable()  # what imports make stays, so looking it over would only delay the start
-    from . import run_clock
+    from . import reserve, run_clock
     from .api import Api
     from .controller import Controller
     from .hosts import identity, local_agent
@@ -44,24 +42,20 @@ async def _run(home: Home) -> None:
             await asyncio.sleep(_IDLE_TIME / 3)
 
     folder = home.controller().folder
-    reserve = folder / "reserve"
-    with suppress(OSError):
-        remove_file(reserve)
+    reserve.release(folder)
     controller = Controller(home)
     run_clock.use(run_clock.RunClock(folder, lambda: bool(controller.undelivered)))
     tls, fingerprint = identity.load(folder)
     admission = Admission(controller)
     port = Door(tls, admission.admit_local).open_on_loopback()
     enrolment = Enrolment(LOCAL, admission.local_token, "127.0.0.1", port, fingerprint, str(folder))
-    enrolment.save(home.agent().folder)
+    await reserve.once_there_is_room(lambda: enrolment.save(home.agent().folder))
     enrolling = Enrolling(controller, Door(tls, admission.admit_enrolled), fingerprint)
 
     told_to_quit = asyncio.Event()
     api = Api(groups(controller, enrolling, told_to_quit.set))
     entry = {"port": await api.open(), "token": api.token, "pid": os.getpid()}
-    write_json(home.api_file, API_FILE_VERSION, entry)
-    with suppress(OSError):
-        reserve.write_bytes(os.urandom(_RESERVE))
+    await reserve.once_there_is_room(lambda: write_json(home.api_file, API_FILE_VERSION, entry))
 
     await first_of(
         local_agent.keep(controller),
@@ -69,6 +63,7 @@ async def _run(home: Home) -> None:
         controller.alerts.work(),
         controller.reboots.watch(),
         enrolling.keep_the_port_open(),
+        reserve.keep(folder),
         told_to_quit.wait(),
         idle(),
     )

@@ -14,6 +14,7 @@ from ..launchers.agent.files import NewerFormatError
 from ..launchers.agent.statement import Statement
 from ..launchers.agent.wire.link import Link
 from ..launchers.plan import LOCAL
+from . import reserve
 from .alerts.alerting import Alerting
 from .changes import Changes
 from .home import Home
@@ -178,7 +179,7 @@ class Controller:
         self._publish(*self.undelivered.values())
 
     def _reopen(self, order: Order) -> None:
-        """A backup or a virus scanner may hold the run's files for a while."""
+        """A backup or a virus scanner may hold the run's files. A full disk ends no run."""
         folder = self.home.root / "runs" / order.run
         deadline = time.monotonic() + _REOPENING_TIME
         while True:
@@ -187,9 +188,11 @@ class Controller:
                 self._attach(order, Store(folder).brought_up_to_date())
                 return
             except (OSError, sqlite3.OperationalError) as error:
-                if time.monotonic() > deadline:
+                if reserve.is_full(folder):
+                    deadline = time.monotonic() + _REOPENING_TIME
+                elif time.monotonic() > deadline:
                     raise
-                log.warning("Run %s is held by something else: %s", order.run, error)
+                log.warning("Run %s is held by something else, or has no room: %s", order.run, error)
                 time.sleep(1)
 
     def _attach(self, order: Order, store: Store) -> LiveRun:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 from contextlib import suppress
 from dataclasses import asdict
@@ -21,6 +22,8 @@ from .wire.clock import Clock
 VERSION = 1  # of the spools too
 
 _STANDING = "standing.json"
+_HELD_EVENTS = 256 * 1024  # bytes, so that a death is told although the disk is full
+_RETRY_PAUSE = 1.0
 
 
 class Record:
@@ -36,11 +39,14 @@ class Record:
             folder.mkdir(parents=True, exist_ok=True)
         self._attempt = 0
         self._software: Software | None = None
+        self._unwritten: dict[str, Any] | None = None  # the latest standing
+        self._retry: asyncio.TimerHandle | None = None
 
         def spool(name: str, limit: int) -> Spool:
             # A gap in the output shows by itself, in the offsets of the stored log.
             on_gap = None if name == OUTPUT else partial(self._note_gap, name)
-            return Spool(folder / name, limit, order.stored.get(name, 0), on_gap)
+            memory = _HELD_EVENTS if name == EVENTS else 0
+            return Spool(folder / name, limit, order.stored.get(name, 0), on_gap, memory)
 
         # Each has its own spool, so that a flood of one drops nothing of the others.
         limits = {
@@ -59,8 +65,8 @@ class Record:
         return build(Standing, data, state=State(data["state"])), pid
 
     def remember(self, standing: Standing, pid: int | None) -> None:
-        with suppress(OSError):
-            write_json(self.folder / _STANDING, VERSION, {**vars(standing), "pid": pid})
+        self._unwritten = {**vars(standing), "pid": pid}
+        self._catch_up()
 
     def output(self, attempt: int, stream: str, lines: bytes) -> float:
         """Returns the time that the lines were given."""
@@ -75,6 +81,8 @@ class Record:
         self._write(
             EVENTS, json.dumps({"type": kind, "attempt": attempt, **fields}).encode() + b"\n"
         )
+        if not self._retry:
+            self._catch_up()
 
     def software(self, attempt: int, software: Software) -> None:
         if software != self._software:
@@ -105,8 +113,22 @@ class Record:
         self._write(REPORTS, b"".join(head + report + b"}\n" for report in reports))
 
     def close(self) -> None:
+        if self._retry:
+            self._retry.cancel()
         for spool in self.spools.values():
             spool.close()
+
+    def _catch_up(self) -> None:
+        """Until the disk has all that the next agent would need."""
+        if self._retry:
+            self._retry.cancel()
+            self._retry = None
+        if self._unwritten:
+            with suppress(OSError):
+                write_json(self.folder / _STANDING, VERSION, self._unwritten)
+                self._unwritten = None
+        if not self.spools[EVENTS].write_what_is_held() or self._unwritten:
+            self._retry = asyncio.get_running_loop().call_later(_RETRY_PAUSE, self._catch_up)
 
     def _note_gap(self, spool: str, size: int) -> None:
         why = "they came faster than they could be stored, or the disk was full"

@@ -34,12 +34,22 @@ def read_chunk(folder: Path, start: int, end: int) -> tuple[int, bytes]:
 
 
 class Spool:
-    """A journal, and how much of it has been delivered. One chunk is under way at a time."""
+    """A journal, and how much of it has been delivered. One chunk is under way at a time.
+
+    Up to `memory` bytes that the disk refuses are held, and delivered from there as chunks.
+    """
 
     def __init__(
-        self, folder: Path, limit: int, stored: int, on_gap: Callable[[int], None] | None = None
+        self,
+        folder: Path,
+        limit: int,
+        stored: int,
+        on_gap: Callable[[int], None] | None = None,
+        memory: int = 0,
     ) -> None:
         self._on_gap = on_gap
+        self._memory = memory
+        self._held = b""  # it follows the journal's end
         self._journal = journal.Journal(folder, limit, min(_SEGMENT_SIZE, limit // 4))
         self._journal.skip_to(stored)  # after a power cut the controller may have more than we do
         self._stored = stored
@@ -48,18 +58,19 @@ class Spool:
 
     @property
     def end(self) -> int:
-        return self._journal.end
+        return self._journal.end + len(self._held)
 
     @property
     def has_news(self) -> bool:
-        return self._journal.end > self._stored
+        return self.end > self._stored
 
     @property
     def is_behind(self) -> bool:
         return self.end - self._stored > _CHUNK_SIZE
 
     def write(self, lines: bytes) -> None:
-        """Never fails: what the disk does not take becomes a gap, and the process runs on."""
+        """Never fails: what is neither written nor held becomes a gap, and the process runs on."""
+        lines, self._held = self._held + lines, b""
         try:
             self._journal.append(lines)
             self._failing = False
@@ -67,13 +78,24 @@ class Spool:
             if not self._failing:
                 log.warning("Cannot write to %s: %s", self._journal.folder, error)
             self._failing = True
-            self._journal.skip_to(self.end + len(lines))
+            if len(lines) <= self._memory:
+                self._held = lines
+            else:
+                self._journal.skip_to(self.end + len(lines))
+
+    def write_what_is_held(self) -> bool:
+        """False if the disk still refuses it."""
+        if self._held:
+            self.write(b"")
+        return not self._held
 
     def next_chunk(self) -> tuple[int, bytes] | None:
         """What to send now, and its offset. No bytes at all tell of a gap up to that offset."""
         if not (span := self.next_span()):
             return None
         offset, lines = read_chunk(*span)
+        if not lines:
+            offset, lines = self._journal.end, self._held
         if offset > self._stored and self._on_gap:
             self._on_gap(offset - self._stored)
         return offset, lines
@@ -89,12 +111,13 @@ class Spool:
         """The controller has everything before `stored`, and nothing is under way."""
         self._stored = stored
         self._under_way = False
+        self._skip_to(stored)
         self._journal.release(stored)
 
     def resume(self, stored: int) -> None:
         """A statement said what is stored. A chunk that is under way may add to that."""
         self._stored = max(self._stored, stored)
-        self._journal.skip_to(stored)  # a VM may have been put back to a snapshot
+        self._skip_to(stored)  # a VM may have been put back to a snapshot
 
     def forget_chunk(self) -> None:
         """The link broke, so nothing is under way any more."""
@@ -102,3 +125,7 @@ class Spool:
 
     def close(self) -> None:
         self._journal.close()
+
+    def _skip_to(self, stored: int) -> None:
+        self._held = self._held[max(0, stored - self._journal.end) :]
+        self._journal.skip_to(stored)

@@ -1,26 +1,16 @@
 """A past run can be read, and so weighed and deleted, when the disk takes nothing more."""
 
 import sqlite3
-from contextlib import contextmanager
 
 import pytest
 
 from rlfleet.controller.glance.tally import Tallies
 from rlfleet.controller.stored.store import FILE_NAME, Store
 from rlfleet.controller.timeline.bands import Question, Timelines
+from tests.full_disks import needs_limits, no_room
 from tests.stored_runs import StoredRun
 
-resource = pytest.importorskip("resource")
-
-
-@contextmanager
-def no_room():
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+pytestmark = needs_limits
 
 
 @pytest.fixture

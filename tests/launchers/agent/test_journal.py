@@ -119,3 +119,23 @@ def test_what_the_disk_refuses_becomes_a_gap(tmp_path):
         spool.write(b"kept\n")
         assert spool.next_chunk() == (5, b"kept\n")
     assert gaps == [5]
+
+
+def test_what_the_disk_refuses_is_held_up_to_a_limit_and_written_once_there_is_room(tmp_path):
+    folder = tmp_path / "spool"
+    folder.write_text("a file is in the way")
+    with closing(Spool(folder, limit=4000, stored=0, memory=20)) as spool:
+        spool.write(LINES[0])
+        assert spool.next_chunk() == (0, LINES[0])
+        spool.write(LINES[1])
+        spool.confirm(10)
+        spool.write(LINES[2])
+        assert spool.next_chunk() == (10, LINES[1] + LINES[2])
+        spool.forget_chunk()
+        spool.write(LINES[3])  # one too many
+        spool.write(LINES[4])
+        assert not spool.write_what_is_held()
+        assert spool.next_chunk() == (40, LINES[4])
+        folder.unlink()
+        assert spool.write_what_is_held()
+    assert journal.read(folder, 0, 100) == (40, LINES[4])

@@ -124,13 +124,12 @@ class _Grouping:
 
     def _silence_behind(self, each: Occurrence) -> Group | None:
         members, server = self._seen.members, self._seen.server
-        hosts = [members[each.process].host]
-        if lost_a_connection(each) or _missed_the_server(each):
-            hosts += [members[server].host] if server else []
-        elif each.trouble.trigger != "host-offline":
-            return None
         # A lost connection may be noticed first. A death of any other kind would be a coincidence.
         may_lead = lost_a_connection(each) or each.trouble.trigger == "host-offline"
+        # An agent calls the server away for what it has heard of it, never for being cut off.
+        hosts = [members[each.process].host] if may_lead else []
+        if server and (lost_a_connection(each) or _missed_the_server(each)):
+            hosts.append(members[server].host)
         latest = each.time + (_OUTAGE_MARGIN if may_lead else 0)
         for host in hosts:
             known = self._silences.get(host, [])

@@ -129,6 +129,13 @@ def test_a_silence_did_not_kill_a_client_that_died_just_before_it(night):
     assert [each["trigger"] for each in night.incidents()] == ["exit", "host-offline"]
 
 
+def test_nor_one_that_was_killed_while_its_host_was_cut_off(night):
+    night.silent("vm1", 0, 13)
+    night.die(2, "a", replace(KILLED, server_away=True))
+    night.launch(13, "a", beats=13.3)
+    assert [each["trigger"] for each in night.incidents()] == ["host-offline", "exit"]
+
+
 def test_agents_that_drop_with_their_clients_point_at_the_network(night):
     night.probe(-60, 100)
     night.silent("vm1", -0.5, 62)

@@ -108,7 +108,7 @@ class WindowsVm(Vm):
 
 
 class WallClock:
-    """That of the Linux programs which are given `env`. The times of files stay true."""
+    """That of the programs which are given `env`, Wine's too. The kernel dates files truly."""
 
     def __init__(self, folder: Path) -> None:
         library, source = folder / "wall_clock.so", Path(__file__).with_name("wall_clock.c")

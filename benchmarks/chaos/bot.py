@@ -63,6 +63,7 @@ class Bot:
             return
         self._printed_at = time.monotonic()
         self._print(1, "played")
+        self._diary.write(f"dated {time.time():.0f}\n")
         if self._flood_order.exists():
             for _ in range(FLOOD_BLOCKS):
                 self._print(BLOCK_LINES, "flooded", " and so on" * 6)

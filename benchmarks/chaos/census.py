@@ -33,6 +33,11 @@ class Resident(NamedTuple):
     pid: int
     born: int  # in ticks since this machine's boot
 
+    @property
+    def post(self) -> tuple[str, str]:
+        """Which its successor will have too."""
+        return self.host, self.role
+
     def __str__(self) -> str:
         return f"the {self.role} on {self.host} (pid {self.pid})"
 

@@ -13,6 +13,7 @@ class Diaries:
         self.latest = ""  # the attempt that played last
         self.pid = 0  # of the attempt that began last, as its host counts
         self.plays = 0  # rises for as long as the server answers
+        self.date = 0  # by its host's wall clock, when it last played
         self.overlaps: list[str] = []  # attempts that found a predecessor's process alive
         self._offsets: dict[str, int] = {}
 
@@ -22,6 +23,8 @@ class Diaries:
         for attempt, deed, number in self._news():
             if deed == "began":
                 self.pid = number
+            elif deed == "dated":
+                self.date = number
             elif deed == "scored":
                 scores.append(number)
             elif deed == "overlapped":

@@ -3,10 +3,14 @@
 from collections import Counter
 
 from ..report import Report, spread
+from .census import Resident
 from .month import Month
-from .schedule import FULL_RUN
+from .schedule import FULL_RUN, PC, WINDOWS
 from .witnesses.footprints import SHORTEST_LIFE
 from .witnesses.learning import EPISODES
+
+_SHOWN = ("controller", "window", "agent", "agent's parent", "server", "server's child")
+_PLACES = {PC: "on the PC", WINDOWS: "under Wine"}
 
 
 def tell(month: Month, report: Report) -> None:
@@ -33,6 +37,7 @@ def _totals(month: Month, report: Report) -> None:
 
 
 def _recoveries(month: Month, report: Report) -> None:
+    """Faults that only ever came on top of another have no times of their own."""
     report.table("fault", "times", "until all play, s", "until whole, s")
     for kind, count in sorted(Counter(fault.kind for fault in month.dealt).items()):
         cells = [spread(each, ".1f") for each in zip(*month.recoveries[kind], strict=True)]
@@ -40,15 +45,26 @@ def _recoveries(month: Month, report: Report) -> None:
 
 
 def _footprints(month: Month, report: Report) -> None:
-    lives = sorted(month.footprints.lives())
+    """All long lives are judged, and of each kind the longest is shown."""
+    lives = sorted(month.footprints.lives(), key=lambda life: life.readings)
+    longest = {_name(life.resident): life for life in lives if life.resident.role in _SHOWN}
     if len(month.dealt) >= FULL_RUN:
         judged = {life.resident.role for life in lives}
-        claim = "the footprints of an agent, the controller and the window were judged"
-        report.bar(claim, judged >= {"agent", "controller", "window"})
-    if not lives:
+        claim = (
+            "the footprints of an agent, a kit's parent, the controller and the window were judged"
+        )
+        report.bar(claim, judged >= {"agent", "agent's parent", "controller", "window"})
+    if not longest:
         print(f"\nNo process lived through {SHORTEST_LIFE} blows, so no footprint was judged.")
         return
-    report.table("process", "blows lived through", "MiB", "threads", "handles")
-    for each, readings, early, late in lives:
-        cells = [f"{was:.0f} → {now:.0f}" for was, now in zip(early, late, strict=True)]
-        report.row(f"{each.role} on {each.host}", str(readings), *cells)
+    report.table("longest life", "blows", "min", "MiB", "threads", "handles")
+    for name, (_, readings, seconds, quarters) in sorted(longest.items()):
+        series = zip(zip(*quarters, strict=True), (".1f", ".0f", ".0f"), strict=True)
+        cells = [" → ".join(f"{value:{style}}" for value in values) for values, style in series]
+        report.row(name, str(readings), f"{seconds / 60:.0f}", *cells)
+
+
+def _name(resident: Resident) -> str:
+    if not resident.role.startswith("agent"):
+        return resident.role
+    return f"{resident.role} {_PLACES.get(resident.host, 'on Linux')}"

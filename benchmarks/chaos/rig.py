@@ -10,15 +10,17 @@ from typing import TypeVar
 
 import tomlkit
 
+from rlfleet.app.window.crashes import CrashLog
 from rlfleet.controller.connection import Connection
 from rlfleet.launchers import templates
+from rlfleet.launchers.agent.kit.folders import Kit
 from tools import testnet
 from tools.testvms import Vm, WallClock, WindowsVm, windows_path, wine_folder
 
 from . import census
 from .diaries import Diaries
 from .disks import Disk, keep_mounts_private
-from .schedule import LINUX, PC, VMS, WINDOWS
+from .schedule import EVERYWHERE, LINUX, PC, VMS, WINDOWS
 
 PORT = 9900
 # Shorter than by default, or a frozen process would take most of the run.
@@ -48,12 +50,13 @@ class Rig:
 
     def __init__(self, scratch: Path, undo: ExitStack) -> None:
         self._scratch = scratch
+        self._window_log = scratch / PC / "window.txt"
         keep_mounts_private()
         # A host sees only the disks that were there when it booted.
         self.disks = {PC: undo.enter_context(closing(Disk(scratch / PC / "home", 384)))}
         for name in VMS:
             self.disks[name] = undo.enter_context(closing(Disk(scratch / name / "kit", 64)))
-        self.clocks = {name: WallClock(scratch / name) for name in (PC, *LINUX)}
+        self.clocks = {name: WallClock(scratch / name) for name in EVERYWHERE}
         self.diaries = {name: Diaries(scratch / name / "diaries") for name in VMS}
         self.fleet = self._write_fleet()
 
@@ -64,9 +67,9 @@ class Rig:
         }
         os.environ.update(self.clocks[PC].env, RLFLEET_HOME=str(self.disks[PC].folder))
         self.connection = Connection()
-        for name in LINUX:
-            self._log_on(Vm, name)
+        linux = [self._log_on(Vm, name) for name in LINUX]
         self.windows = self._log_on(WindowsVm, WINDOWS)
+        self._vms = [*linux, self.windows]
         self.open_window()
         undo.callback(self.close_window)
 
@@ -74,7 +77,7 @@ class Rig:
         return census.take(self._networks)
 
     def open_window(self) -> None:
-        with (self._scratch / PC / "window.txt").open("ab") as log:
+        with self._window_log.open("ab") as log:
             self.window = subprocess.Popen(
                 [sys.executable, "-m", "rlfleet.app.window", self.fleet],
                 env=os.environ | {"QT_QPA_PLATFORM": "offscreen"},
@@ -89,8 +92,11 @@ class Rig:
 
     def own_logs(self) -> list[Path]:
         """Where RL Fleet's own programs tell of their troubles."""
-        patterns = ("*/*.txt", "pc/home/*.txt", "pc/home/*/log*.txt", "*/kit/data/log.txt*")
-        return [path for pattern in patterns for path in self._scratch.glob(pattern)]
+        home = self.connection.home
+        on_vms = [log for vm in self._vms for log in (vm.log, Kit(vm.kit, vm.kit).log_file)]
+        crashes = filter(Path.exists, [CrashLog(home.root).file])  # made at the first of them
+        daemons = home.controller().log_file, home.agent().log_file
+        return [*daemons, self._window_log, *crashes, *on_vms]
 
     def _write_fleet(self) -> Path:
         path = templates.write("cartpole", self._scratch / PC / "fleet")
@@ -109,7 +115,7 @@ class Rig:
 
     def _log_on(self, kind: type[_Vm], name: str) -> _Vm:
         vm = kind(self.hosts[name], self._scratch / name, hidden=[self._scratch / PC])
-        vm.env |= self.clocks[name].env if name in self.clocks else {}
+        vm.env |= self.clocks[name].env
         kit = self._scratch / PC / f"{name}-kit"
         self.connection.make_kit(name, kit, self.hosts[PC].address)
         shutil.copytree(kit, vm.kit, dirs_exist_ok=True)

@@ -11,19 +11,24 @@ import psutil
 import pytest
 
 from benchmarks.chaos import census, schedule
-from benchmarks.chaos.schedule import BRIEF, LONG, Fault
+from benchmarks.chaos.faults import casualties
+from benchmarks.chaos.schedule import BRIEF, LONG, SPELL, Fault
 from benchmarks.chaos.witnesses import stores
+from benchmarks.chaos.witnesses.bystanders import Bystanders
 from benchmarks.chaos.witnesses.footprints import SHORTEST_LIFE, Footprints
 from benchmarks.chaos.witnesses.incidents import Incidents, due_for
 from benchmarks.chaos.witnesses.learning import Checkpoints, Scores
 from benchmarks.chaos.witnesses.lines import Lines
+from benchmarks.chaos.witnesses.tracebacks import tracebacks
 from benchmarks.chaos.witnesses.trees import GRACE, Trees
+from rlfleet.controller.home import Home
+from tests.waiting import wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the chaos run is for Linux")
 
 # Runs each line that it reads, and answers when it has.
 PUPPET = """
-import sys, threading
+import mmap, sys, threading
 kept = []
 print(flush=True)
 for line in sys.stdin:
@@ -59,6 +64,19 @@ def wrongs():
     return list(trees.look(residents(), GRACE + 1))
 
 
+def order(puppet, line):
+    puppet.stdin.write(line.encode() + b"\n")
+    assert puppet.stdout.readline()
+
+
+def growths(puppet, leak):
+    footprints, watched = Footprints(), residents()
+    for second in range(SHORTEST_LIFE):
+        order(puppet, leak)
+        footprints.read(watched, second)
+    return [each.split()[-1] for each in footprints.growths()]
+
+
 def test_a_child_that_outlives_its_client_is_an_orphan_even_beside_a_new_client(start):
     start("--agent")
     client, child = start("bot.py"), start("bot.py", "child")
@@ -77,6 +95,38 @@ def test_a_second_client_is_a_double(start):
     assert wrongs() == ["double: vm1 runs the client 2 times"]
 
 
+def test_a_process_that_ends_and_that_no_fault_has_cost_is_missed(start):
+    controller, client, child = (
+        start("rlfleet.controller"),
+        start("bot.py"),
+        start("bot.py", "child"),
+    )
+    bystanders, before = Bystanders(), residents()
+    assert not list(bystanders.look(before))
+    for puppet in (controller, client, child):
+        puppet.communicate()
+    start("rlfleet.controller")  # a successor hides nothing
+    doomed = casualties(Fault("kill", "client", "vm1"), before)
+    assert list(bystanders.look(residents(), doomed)) == [
+        f"bystanders: the controller on vm1 (pid {controller.pid}) ended for no reason"
+    ]
+
+
+def test_a_daemon_that_breaks_down_is_seen_even_once_its_log_is_rotated(tmp_path):
+    agent = Home(tmp_path).agent()
+    assert "there is no" in next(tracebacks([agent.log_file]))
+    agent.folder.mkdir()
+    agent.log_file.write_text("The agent starts\n")
+    assert not list(tracebacks([agent.log_file]))
+    (agent.folder / "path").write_text("a file is in the way")
+    agent.ensure()
+    wait_for(lambda: "Error" in agent.log_file.read_text() and not agent.is_running, "its end")
+    assert "NotADirectoryError" in next(tracebacks([agent.log_file]))
+    agent.log_file.rename(agent.folder / "log.old.txt")
+    agent.log_file.touch()
+    assert "log.old.txt has one" in next(tracebacks([agent.log_file]))
+
+
 @pytest.mark.parametrize(
     ("leak", "measure"),
     [
@@ -87,13 +137,19 @@ def test_a_second_client_is_a_double(start):
     ],
 )
 def test_a_leak_with_each_fault_is_seen(start, leak, measure):
-    puppet, footprints = start("rlfleet.controller"), Footprints()
-    watched = residents()
-    for _ in range(SHORTEST_LIFE):
-        puppet.stdin.write(leak.encode() + b"\n")
-        puppet.stdout.readline()
-        footprints.read(watched)
-    assert [each.split()[-1] for each in footprints.growths()] == ([measure] if measure else [])
+    puppet = start("rlfleet.controller")
+    assert growths(puppet, leak) == ([measure] if measure else [])
+
+
+def test_a_leak_is_seen_while_the_system_takes_back_as_much_of_a_file(start, tmp_path):
+    puppet, library = start("rlfleet.controller"), tmp_path / "library"
+    library.write_bytes(bytes(SHORTEST_LIFE * 2**20))
+    order(puppet, f"file = open({str(library)!r}); pages = mmap.mmap(file.fileno(), 0, prot=1)")
+    order(puppet, "pages[::4096]")
+    resident = psutil.Process(puppet.pid).memory_info().rss
+    reclaim = "pages.madvise(mmap.MADV_DONTNEED, len(kept) * 2**20, 2**20)"
+    assert growths(puppet, f"{reclaim}; kept.append(b'x' * 2**20)") == ["mebibytes"]
+    assert psutil.Process(puppet.pid).memory_info().rss < resident + 2**21
 
 
 @pytest.mark.parametrize(
@@ -157,6 +213,7 @@ def incident(trigger, *processes):
 
 KILL, EXIT = Fault("kill", "client", "vm1"), incident("exit", "vm1-1@vm1")
 OFFLINE = incident("host-offline", "vm1-1@vm1")
+FULL, CUT = Fault("full disk", "", "vm1", SPELL), Fault("partition", "", "vm1", LONG)
 
 
 @pytest.mark.parametrize(
@@ -167,9 +224,15 @@ OFFLINE = incident("host-offline", "vm1-1@vm1")
         (KILL, [EXIT, EXIT], ["no"]),
         (KILL, [incident("exit", "vm2-1@vm2")], ["none", "no"]),
         (KILL, [OFFLINE], ["none", "no"]),
-        (Fault("partition", "", "vm1", LONG), [], ["none"]),
+        (CUT, [], ["none"]),
         (Fault("partition", "", "vm1", BRIEF), [OFFLINE], ["no"]),
         (Fault("kill", "controller", "pc"), [incident("exit", "server")], ["no"]),
+        (Fault("kill", "client", "vm1", siege=FULL), [], ["none"]),
+        (Fault("kill", "client", "vm1", siege=CUT), [OFFLINE, EXIT], []),
+        (Fault("kill", "client", "vm1", siege=CUT), [OFFLINE], ["none"]),
+        (Fault("kill", "agent", "vm1", siege=CUT), [OFFLINE], []),
+        (Fault("kill", "agent", "vm1", siege=CUT), [OFFLINE, OFFLINE], ["no"]),
+        (Fault("kill", "agent", "pc", siege=CUT), [OFFLINE], ["none"]),
     ],
 )
 def test_an_incident_too_few_or_too_many_is_seen(fault, incidents, breaches):
@@ -180,7 +243,7 @@ def test_an_incident_too_few_or_too_many_is_seen(fault, incidents, breaches):
 def test_an_incident_that_vanishes_is_missed():
     witness = Incidents()
     assert not list(witness.take([EXIT], due_for(KILL)))
-    (breach,) = witness.take([], None)
+    (breach,) = witness.take([], [])
     assert "has changed or gone" in breach
 
 

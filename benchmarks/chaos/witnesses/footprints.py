@@ -1,12 +1,11 @@
 """Memory, threads and handles stay flat in every long-lived process."""
 
+import os
 import statistics
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
-
-import psutil
 
 from ..census import Resident
 
@@ -22,32 +21,29 @@ class Footprint(NamedTuple):
 class Life(NamedTuple):
     resident: Resident
     readings: int
-    early: Footprint  # the medians of its second quarter, and of its last
-    late: Footprint
+    seconds: float
+    quarters: list[Footprint]  # the medians of all but its first, in which it warms up
 
 
 class Footprints:
     def __init__(self) -> None:
-        self._readings: dict[Resident, list[Footprint]] = {}
+        self._readings: dict[Resident, list[tuple[float, Footprint]]] = {}
 
-    def read(self, residents: list[Resident]) -> None:
-        assert sys.platform == "linux"
+    def read(self, residents: list[Resident], now: float) -> None:
         for each in residents:
-            with suppress(psutil.Error):
-                process = psutil.Process(each.pid)
-                memory = process.memory_info().rss / 2**20
-                reading = Footprint(memory, process.num_threads(), process.num_fds())
+            with suppress(OSError, KeyError):  # it is gone, or going
+                reading = now, _footprint(each.pid)
                 self._readings.setdefault(each, []).append(reading)
 
     def lives(self) -> Iterator[Life]:
         for each, readings in self._readings.items():
-            if len(readings) >= SHORTEST_LIFE:
-                quarter = len(readings) // 4
-                early, late = readings[quarter : 2 * quarter], readings[-quarter:]
-                yield Life(each, len(readings), _median(early), _median(late))
+            if (count := len(readings)) >= SHORTEST_LIFE:
+                quarters = [readings[count * n // 4 : count * (n + 1) // 4] for n in (1, 2, 3)]
+                seconds = readings[-1][0] - readings[0][0]
+                yield Life(each, count, seconds, [_median(quarter) for quarter in quarters])
 
     def growths(self) -> Iterator[str]:
-        for each, _, early, late in self.lives():
+        for each, _, _, (early, _, late) in self.lives():
             # Pools of threads and of memory fill as they are needed, and connections come and go.
             most = Footprint(1.1 * early.mebibytes + 2, early.threads + 3, early.handles + 4)
             for name, was, now, limit in zip(Footprint._fields, early, late, most, strict=True):
@@ -55,5 +51,15 @@ class Footprints:
                     yield f"footprints: {each} grew from {was:.0f} to {now:.0f} {name}"
 
 
-def _median(readings: list[Footprint]) -> Footprint:
-    return Footprint(*map(statistics.median, zip(*readings, strict=True)))
+def _footprint(pid: int) -> Footprint:
+    """Not the resident size, which also falls when the system takes back pages of files."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    status = {name: rest.split() for name, _, rest in (line.partition(":") for line in lines)}
+    kibibytes = int(status["RssAnon"][0]) + int(status["VmSwap"][0])
+    handles = len(os.listdir(f"/proc/{pid}/fd"))
+    return Footprint(kibibytes / 1024, int(status["Threads"][0]), handles)
+
+
+def _median(readings: list[tuple[float, Footprint]]) -> Footprint:
+    footprints = (footprint for _, footprint in readings)
+    return Footprint(*map(statistics.median, zip(*footprints, strict=True)))

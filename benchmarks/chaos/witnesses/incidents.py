@@ -1,7 +1,7 @@
 """One incident for each fault that killed a process or outlasted its detection, and no other."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from rlfleet.controller.views import Incident
@@ -18,7 +18,15 @@ class Due(NamedTuple):
     is_certain: bool = True
 
 
-def due_for(fault: Fault, lasted: float = 0) -> Due | None:
+def due_for(fault: Fault, lasted: float = 0) -> list[Due]:
+    dues = [due for part in fault.parts if (due := _due_for(part, lasted))]
+    match dues:
+        case [silence, death] if fault.role == "agent" and death.processes <= silence.processes:
+            return [silence]  # a silent host is one incident, with all that its agent's end cost
+    return dues
+
+
+def _due_for(fault: Fault, lasted: float) -> Due | None:
     """The controller and the window are no processes of the fleet, and training needs neither."""
     if fault.deed not in ("kill", "freeze", "partition") or fault.role in ("controller", "window"):
         return None
@@ -41,15 +49,16 @@ class Incidents:
     def news(self, incidents: list[Incident]) -> list[Incident]:
         return _without(incidents, self.known)
 
-    def take(self, incidents: list[Incident], due: Due | None) -> Iterator[str]:
+    def take(self, incidents: list[Incident], dues: Iterable[Due]) -> Iterator[str]:
         """All of the run's, once the fleet is over a fault."""
         for each in _without(self.known, incidents):
             yield f"incidents: an earlier one has changed or gone: {_told(each)}"
         news, self.known = self.news(incidents), incidents
-        if due and (fitting := next((each for each in news if _fits(each, due)), None)):
-            news.remove(fitting)
-        elif due and due.is_certain:
-            yield f"incidents: none of {due.trigger} for {', '.join(sorted(due.processes))}"
+        for due in dues:
+            if fitting := next((each for each in news if _fits(each, due)), None):
+                news.remove(fitting)
+            elif due.is_certain:
+                yield f"incidents: none of {due.trigger} for {', '.join(sorted(due.processes))}"
         for each in news:
             yield f"incidents: no fault accounts for {_told(each)}"
 

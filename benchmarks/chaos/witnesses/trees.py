@@ -32,7 +32,7 @@ class Trees:
 
 
 def _wrongs(residents: list[Resident]) -> Iterator[tuple[str, float]]:
-    for (host, role), count in Counter((each.host, each.role) for each in residents).items():
+    for (host, role), count in Counter(each.post for each in residents).items():
         if count > 1:
             yield f"double: {host} runs the {role} {count} times", 0 if role in _MASTERS else GRACE
     for each in residents:

@@ -22,14 +22,15 @@ from .training import results
 from .troubles.crash_dialogs import CrashDialogs
 from .troubles.stacks import ASK_STACKS
 from .usage import Meter
+from .wire.clock import until_next
 from .wire.link import Declined, Frame, Link, Message
 from .workplace import Workplace
 
-TICK = 1.0
+TICK = 1
 _SLEEP = 3.0  # a tick that is this late means that the whole host stood still
-_METER_INTERVAL = 2.0
-_STALE = 1.5  # a snapshot that is older is renewed at the next tick, even if nobody has beaten
-_VITALS_INTERVAL = 10.0
+_METER_INTERVAL = 2
+_STALE = 1.5  # a snapshot that is older is renewed at the next tick, unless it would be the same
+_VITALS_INTERVAL = 10
 
 
 class Agent:
@@ -48,6 +49,7 @@ class Agent:
         self._workplaces: dict[str, Workplace] = {}  # by fleet
         self._ticked_at = self._snapshot_at = time.monotonic()
         self._vitals: dict[str, Any] = {}
+        self._last_snapshot: dict[str, Any] | None = None
 
     @property
     def is_idle(self) -> bool:
@@ -112,6 +114,38 @@ class Agent:
         self.snapshot_due, self._snapshot_at = False, time.monotonic()
         for run in self._runs.values():
             run.has_new_beats = False
+        self._last_snapshot = self._view()
+        return self._last_snapshot
+
+    async def watch_heartbeats(self) -> None:
+        while True:
+            await asyncio.sleep(until_next(TICK))
+            self._tick()
+
+    async def measure(self) -> None:
+        meter, dialogs = Meter(), CrashDialogs()
+        while True:
+            await asyncio.sleep(until_next(_METER_INTERVAL))
+            pids = self._pids()
+            attempts = {process: process.attempt for process in pids}
+            for process, usage in zip(pids, meter.read(list(pids.values()))):
+                process.usage = usage
+            for process in pids:
+                if process.spec.role == "server" and process.attempt is attempts[process]:
+                    await process.find_port(pids[process])
+            await dialogs.look({p: pids[p] for p in pids if p.attempt is attempts[p]})
+
+    async def take_vitals(self) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            await asyncio.sleep(until_next(_VITALS_INTERVAL))
+            heap.trim()
+            self._vitals = (
+                await loop.run_in_executor(None, vitals.read, self.folder) if self._runs else {}
+            )
+            self._last_snapshot = None  # a trend needs its readings, even if they are alike
+
+    def _view(self) -> dict[str, Any]:
         runs = {
             key: {name: process.view() for name, process in run.processes.items()}
             for key, run in self._runs.items()
@@ -122,33 +156,6 @@ class Agent:
             "vitals": self._vitals,
             "unreached": [key for key, run in self._runs.items() if run.cannot_reach_its_server],
         }
-
-    async def watch_heartbeats(self) -> None:
-        while True:
-            await asyncio.sleep(TICK)
-            self._tick()
-
-    async def measure(self) -> None:
-        meter, dialogs = Meter(), CrashDialogs()
-        while True:
-            await asyncio.sleep(_METER_INTERVAL)
-            attempts = {process: process.attempt for process in self._processes()}
-            pids, loop = self._pids(), asyncio.get_running_loop()
-            usages = await loop.run_in_executor(None, meter.read, list(pids.values()))
-            for process, usage in zip(pids, usages):
-                if process.attempt is attempts[process]:
-                    process.usage = usage
-                    await process.find_port(pids[process])
-            await dialogs.look({p: pids[p] for p in pids if p.attempt is attempts[p]})
-
-    async def take_vitals(self) -> None:
-        loop = asyncio.get_running_loop()
-        while True:
-            await asyncio.sleep(_VITALS_INTERVAL)
-            heap.trim()
-            self._vitals = (
-                await loop.run_in_executor(None, vitals.read, self.folder) if self._runs else {}
-            )
 
     def _new_run(self, order: RunOrder) -> Run:
         earlier = [run for run in self._runs.values() if run.order.fleet == order.fleet != ""]
@@ -204,9 +211,12 @@ class Agent:
             run.tick(slept)
         self._mind_the_desktop()
         self._clear_away()
-        is_stale = self._ticked_at - self._snapshot_at > _STALE
-        if is_stale or any(run.has_new_beats for run in self._runs.values()):
+        if any(run.has_new_beats for run in self._runs.values()):
             self._changed()
+        elif self._ticked_at - self._snapshot_at > _STALE:
+            self._snapshot_at = self._ticked_at
+            if self._view() != self._last_snapshot:
+                self._changed()
 
     def _clear_away(self) -> None:
         """Stop the runs that the statement leaves out, and delete what is kept for them."""

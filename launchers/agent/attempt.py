@@ -120,6 +120,9 @@ class Attempt:
         """It has done something that is as good as a heartbeat."""
         self._reported_at = time.monotonic()
 
+    def is_worth_a_look(self, now: float) -> bool:
+        return self.silence.has_a_timeout or self._heartbeats.is_worth_a_look(now)
+
     def listen(self) -> bool:
         """Look for a new heartbeat."""
         beat = self._heartbeats.look()

@@ -10,6 +10,8 @@ from pathlib import Path
 PATIENCE = 600.0  # with no heartbeat_timeout: this, or ten times the longest healthy gap
 GAP_FACTOR = 10
 
+_SELDOM = 4.0  # the longest pause between looks at a file that nobody is expected to touch
+
 
 class Silence:
     """How long a process has made no progress while it could have. Times are monotonic.
@@ -64,11 +66,15 @@ class HeartbeatFile:
         self.path = path
         self._name = str(path)  # a Path would double the cost of each look
         self._stamp = 0
-        self._looked_at = time.monotonic()
+        self._made_at = self._looked_at = time.monotonic()
         with suppress(OSError):  # a full disk must not keep the process from starting
             path.touch()
             os.utime(path, (10**9, 10**9))  # long ago, so that the very first touch shows
             self._stamp = path.stat().st_mtime_ns
+
+    def is_worth_a_look(self, now: float) -> bool:
+        """For a process that has never sent a heartbeat, less often the longer that has lasted."""
+        return now - self._looked_at >= min((self._looked_at - self._made_at) / 3, _SELDOM)
 
     def look(self) -> float | None:
         """The monotonic time of the latest touch, if there was one since the last look."""

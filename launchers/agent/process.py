@@ -154,6 +154,10 @@ class Process:
         summary = f"was paused, since {obstacle}"
         self.supervision.pause(Trouble("probe", summary, "machine", None, "no-desktop", _UNLOCK))
 
+    def is_worth_a_look(self, now: float) -> bool:
+        """Many programs send no heartbeats at all, and a look costs a call to the system."""
+        return self._beats or bool(self.attempt and self.attempt.is_worth_a_look(now))
+
     def listen(self) -> bool:
         """Look for a new heartbeat."""
         if not self.attempt or not self.attempt.listen():
@@ -190,7 +194,7 @@ class Process:
             )
 
     async def find_port(self, pids: list[int]) -> None:
-        if self.attempt and self.spec.role == "server":
+        if self.attempt:
             await self.attempt.listening.look(self, self._run.order, pids)
 
     def hung(self, trouble: Trouble) -> None:

@@ -106,7 +106,7 @@ class Run:
         for process in self._left_out():
             if process.is_at_rest:
                 self.processes.pop(process.spec.name).record.close()
-        for process, silence in self._listen():
+        for process, silence in self._listen(now):
             if slept:
                 silence.excuse(now)
             elif self.server.verdict:
@@ -123,7 +123,7 @@ class Run:
         self.server.hear(verdict if verdict.known else None)
         if not verdict.known:
             return
-        for process, silence in self._listen():
+        for process, silence in self._listen(now):
             if process.spec.role != "server":
                 self._count_client(process, silence, now, verdict.latency)
             elif process.supervision.standing.attempt == verdict.attempt:
@@ -145,9 +145,10 @@ class Run:
         ordered = {each.spec.name for each in self.order.processes}
         return [process for name, process in self.processes.items() if name not in ordered]
 
-    def _listen(self) -> Iterator[tuple[Process, Silence]]:
+    def _listen(self, now: float) -> Iterator[tuple[Process, Silence]]:
         for process in self.processes.values():
-            self.has_new_beats |= process.listen()
+            if process.is_worth_a_look(now):
+                self.has_new_beats |= process.listen()
             if process.attempt and process.attempt.tree:
                 yield process, process.attempt.silence
 

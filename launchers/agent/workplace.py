@@ -7,14 +7,16 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Callable
+from typing import TYPE_CHECKING, Callable
 
-from .copies.mirror import Mirror, MirrorError
 from .files import read_json, write_json
 from .placeholders import filled, used_in
 from .statement import Launch, RunOrder
 from .wire.contact import Contact
 from .wire.link import LinkError
+
+if TYPE_CHECKING:
+    from .copies.mirror import Mirror
 
 VERSION = 1
 _RETRY_PAUSE = 5.0
@@ -22,7 +24,8 @@ _RETRY_PAUSE = 5.0
 
 class Workplace:
     def __init__(self, agent_folder: Path, fleet: str, contact: Contact) -> None:
-        self._mirror = Mirror(agent_folder / "fleets" / fleet)
+        self._copy = agent_folder / "fleets" / fleet
+        self._mirror: Mirror | None = None
         self._results = agent_folder / "results"
         self._set_aside = agent_folder / "set-aside" / f"{fleet}.json"
         self._contact = contact
@@ -36,6 +39,9 @@ class Workplace:
         Only Start and Restart take in edits. Any other attempt runs what its run has copied, so
         neither an outage nor a half-made edit can keep a client down at night.
         """
+        from .copies.mirror import Mirror, MirrorError  # the PC's own agent stays smaller without
+
+        self._mirror = self._mirror or Mirror(self._copy)
         mark = run_folder / "copy.json"
 
         def is_fit() -> bool:
@@ -80,4 +86,4 @@ class Workplace:
                 folders[name].mkdir(parents=True, exist_ok=True)
         launch = filled(launch, values)
         cwd = os.path.expanduser(launch.cwd)
-        return replace(launch, cwd=str(self._mirror.folder / cwd) if launch.in_copy else cwd)
+        return replace(launch, cwd=str(self._copy / cwd) if launch.in_copy else cwd)

@@ -9,12 +9,12 @@ _READINGS = 16  # half a minute of pings
 _JITTER = 1.0
 
 
-def until_next(period: int) -> float:
+def until_next(period: int, now: float | None = None) -> float:
     """The pause until a whole multiple of so many seconds, so that timers share one wake-up.
 
     It is at least half a period, since a timer may also fire a little early.
     """
-    now = time.monotonic()
+    now = time.monotonic() if now is None else now
     return (round(now / period) + 1) * period - now
 
 

@@ -17,6 +17,8 @@ import time
 from contextlib import suppress
 from typing import Any, Awaitable, Callable, Dict, Tuple
 
+from .clock import until_next
+
 PROTOCOL = 1
 FRAME_LIMIT = 16 * 1024 * 1024
 STRANGER_FRAME_LIMIT = 4 * 1024
@@ -177,7 +179,7 @@ class Link:
     def _tick(self) -> None:
         """Silence is counted in ticks, so time for which this side stood still is not counted."""
         self._ticks += 1
-        self._timer = self._loop.call_later(1, self._tick)
+        self._timer = self._loop.call_later(until_next(1, self._loop.time()), self._tick)
         if self._ticks - self._heard_in >= SILENCE_LIMIT:
             self._reader.set_exception(FellSilent())
         elif self.backlog > _BACKLOG_LIMIT:

@@ -2,7 +2,9 @@
 
 import os
 import time
+from types import SimpleNamespace
 
+from rlfleet.launchers.agent import heartbeats
 from rlfleet.launchers.agent.heartbeats import HeartbeatFile, Silence
 
 
@@ -61,3 +63,16 @@ def test_each_touch_is_seen_once_whatever_the_wall_clock_says(tmp_path):
         os.utime(file.path, (wall_time, wall_time))
         assert before <= file.look() <= time.monotonic()
         assert file.look() is None
+
+
+def test_a_file_that_stays_untouched_is_looked_at_less_often_but_every_four_seconds(
+    tmp_path, monkeypatch
+):
+    now, looks = 0, []
+    monkeypatch.setattr(heartbeats, "time", SimpleNamespace(monotonic=lambda: now))
+    file = HeartbeatFile(tmp_path / "beat")
+    for now in range(1, 31):
+        if file.is_worth_a_look(now):
+            assert file.look() is None
+            looks.append(now)
+    assert looks == [1, 2, 3, 4, 6, 8, 11, 15, 19, 23, 27]

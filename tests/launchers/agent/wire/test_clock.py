@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from rlfleet.launchers.agent.wire import clock
-from rlfleet.launchers.agent.wire.clock import Clock
+from rlfleet.launchers.agent.wire.clock import Clock, until_next
 
 
 @pytest.fixture
@@ -40,3 +40,9 @@ def test_it_follows_a_step_of_the_controllers_clock_but_not_back_by_a_hair(here,
     for _ in range(20):
         subject.hear(9000 + step)
     assert subject.now() == expected
+
+
+@pytest.mark.parametrize("now", [99.99, 100.0, 100.01, 100.4])
+def test_a_timer_that_fires_early_or_late_is_set_for_the_next_whole_period(now):
+    assert now + until_next(1, now) == pytest.approx(101)
+    assert now + until_next(10, now) == pytest.approx(110)

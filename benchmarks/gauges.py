@@ -37,9 +37,20 @@ def mebibytes(process: psutil.Process) -> float:
     return process.memory_info().rss / MIB
 
 
+def own_mebibytes(process: psutil.Process) -> float:
+    """For growth. It leaves out the pages of files, which the system takes back as it likes."""
+    if sys.platform == "win32":
+        return process.memory_info().private / MIB
+    return _from_status(process, "RssAnon", "VmSwap")
+
+
 def peak_mebibytes(process: psutil.Process) -> float:
     """The system's own high-water mark, so that no peak falls between two looks."""
     if sys.platform == "win32":  # where a venv's python.exe only starts the real one
         return max(each.memory_info().peak_wset for each in [process, *process.children()]) / MIB
+    return _from_status(process, "VmHWM")
+
+
+def _from_status(process: psutil.Process, *names: str) -> float:
     lines = Path(f"/proc/{process.pid}/status").read_text(encoding="utf-8").splitlines()
-    return sum(int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM"))
+    return sum(int(line.split()[1]) / 1024 for line in lines if line.startswith(names))

@@ -16,7 +16,7 @@ import psutil
 from rlfleet.controller.connection import Connection
 
 from ..fleets import CHECKOUT, scratch_home, write_fleet
-from ..gauges import cpu_seconds, mebibytes, wait
+from ..gauges import cpu_seconds, own_mebibytes, wait
 from ..report import Report
 from ..screens import find_a_screen
 
@@ -96,7 +96,7 @@ class Window:
         return sum(map(cpu_seconds, self._tree()))
 
     def mebibytes(self) -> float:
-        return sum(map(mebibytes, self._tree()))
+        return sum(map(own_mebibytes, self._tree()))
 
     def _tree(self) -> list[psutil.Process]:
         """On Windows, a venv's python.exe runs the interpreter as its child."""
@@ -157,7 +157,7 @@ def memory(bench: Bench, minutes: float) -> None:
             time.sleep(10 * minutes)
             sizes.append((window.mebibytes(), empty.mebibytes()))
     ours, peer = (100 * (last / first - 1) for first, last in zip(sizes[0], sizes[-1], strict=True))
-    course = ", ".join(f"{size:.0f}" for size, _ in sizes)
+    course = ", ".join(f"{size:.1f}" for size, _ in sizes)
     bench.row(f"Growth in {minutes:g} minutes ({course} MiB)", ours, peer, 5, "%")
 
 

@@ -1,7 +1,8 @@
 """Decides what of a fleet deserves a notification, and when, so that there is never a storm."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 from ....controller.views import Incident, Status
 from ... import host_wording, wording
@@ -32,9 +33,9 @@ class News:
 class Newsdesk:
     """It is told the time, in seconds of a monotonic clock."""
 
-    since: str  # UTC; the incidents before it are no news
     _status: Status | None = None
-    _actions: dict[str, str] = field(default_factory=dict)  # by the incident's time
+    _newest_run: int = 0
+    _actions: dict[str, str] | None = None  # by the incident's time
     _lead: News | None = None
     _others: int = 0
     _ready: float = 0.0
@@ -42,6 +43,7 @@ class Newsdesk:
 
     def observe(self, status: Status, now: float) -> None:
         before, self._status = self._status, status
+        self._newest_run = max(self._newest_run, _run_of(status))
         if not (before and before["active"]):
             return
         if status["state"] == "finished" and before["state"] != "finished":
@@ -54,14 +56,15 @@ class Newsdesk:
             self._add(News("warning", title, "Its agent has fallen silent.", urgency=1), now)
 
     def observe_incidents(self, incidents: list[Incident], now: float) -> None:
-        """One is news when it is new, and again when it comes to need a person."""
+        """One is news when the list before lacked it, and again when it comes to need a person."""
         known, self._actions = self._actions, {each["time"]: each["action"] for each in incidents}
+        # An earlier run becomes the latest again when the one after it is deleted.
+        if known is None or (self._status and _run_of(self._status) < self._newest_run):
+            return
         for incident in incidents:
             time, action = incident["time"], self._actions[incident["time"]]
             is_worse = time in known and action not in (known[time], "restarted")
-            if action == incident["action"] and (
-                is_worse or (time >= self.since and time not in known)
-            ):
+            if action == incident["action"] and (is_worse or time not in known):
                 sign = sign_of_incident(incident)
                 urgency = {"held": 2, "reported": 1}.get(action, 0)
                 self._add(News(sign.tone, sign.text, sign.detail, urgency, incident), now)
@@ -96,6 +99,11 @@ class Newsdesk:
         self._others += not (own and other and own["time"] == other["time"])
         if news.urgency >= self._lead.urgency:
             self._lead = news
+
+
+def _run_of(status: Status) -> int:
+    folder = status["run_dir"]
+    return int(PurePath(folder).name) if folder else status.get("damaged_run", 0)
 
 
 def _hosts(status: Status, state: str) -> set[str]:

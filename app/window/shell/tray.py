@@ -7,7 +7,6 @@ from PySide6.QtCore import QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon, QWidget
 
-from ....controller.views import utc
 from ..overview import Sign, Tone
 from ..session import Session
 from ..widgets import dialogs, theme
@@ -34,7 +33,7 @@ class Tray(QSystemTrayIcon):
         self.told: News | None = None
         self._window, self._may_notify = window, may_notify
         self._session: Session | None = None
-        self._desk = Newsdesk("")
+        self._desk = Newsdesk()
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._notify)
         menu = QMenu(window)
@@ -53,7 +52,7 @@ class Tray(QSystemTrayIcon):
     def follow(self, session: Session | None) -> None:
         """The session before it must have been closed."""
         self._session, self.told = session, None
-        self._desk = Newsdesk(since=utc(time.time()))
+        self._desk = Newsdesk()
         self._timer.stop()
         if session:
             session.changed.connect(self._on_status)
@@ -67,7 +66,7 @@ class Tray(QSystemTrayIcon):
         self._notify()
 
     def _on_incidents(self) -> None:
-        if self._session:
+        if self._session and self._session.knows_incidents:
             self._desk.observe_incidents(self._session.incidents, time.monotonic())
         self._notify()
 

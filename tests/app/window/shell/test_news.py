@@ -12,10 +12,11 @@ def incident(second, action="restarted", summary="It was killed."):
     return {"time": utc(OPENED + second), **facts}
 
 
-def status(state="running", vm="online"):
+def status(state="running", vm="online", run=1):
     hosts = [{"name": "local", "state": "online"}, {"name": "vm1", "state": vm}]
     active = state not in ("finished", "stopped")
-    return {"state": state, "active": active, "hosts": hosts, "latest": {"reward": (900, 21.5)}}
+    facts = {"hosts": hosts, "latest": {"reward": (900, 21.5)}, "run_dir": f"runs/{run:04}"}
+    return {"state": state, "active": active, **facts}
 
 
 def test_a_running_fleet_whose_server_has_stalled_is_not_shown_as_good():
@@ -28,7 +29,7 @@ def test_a_running_fleet_whose_server_has_stalled_is_not_shown_as_good():
 
 
 def test_what_was_there_before_the_window_is_no_news_until_it_worsens():
-    desk = Newsdesk(utc(OPENED))
+    desk = Newsdesk()
     desk.observe(status(vm="offline"), 0)
     desk.observe_incidents([incident(-50, "held"), incident(-9)], 0)
     assert desk.due is None
@@ -39,8 +40,19 @@ def test_what_was_there_before_the_window_is_no_news_until_it_worsens():
     assert desk.due is None
 
 
+def test_the_run_before_a_deleted_one_is_no_news():
+    desk = Newsdesk()
+    for run, incidents in [(2, []), (1, [incident(5, "held")]), (3, [])]:
+        desk.observe(status("stopped", run=run), 0)
+        desk.observe_incidents(incidents, 0)
+    assert desk.due is None
+    desk.observe_incidents([incident(9)], 0)
+    assert desk.take(desk.due).incident == incident(9)
+
+
 def test_a_night_of_crashes_gives_four_an_hour_and_a_hold_does_not_wait_for_them():
-    desk, incidents, told = Newsdesk(utc(OPENED)), [], []
+    desk, incidents, told = Newsdesk(), [], []
+    desk.observe_incidents([], 0)
     for second in range(0, 3600, 20):
         incidents.append(incident(second, summary="x" * 1000))
         desk.observe_incidents(incidents, second)
@@ -55,7 +67,7 @@ def test_a_night_of_crashes_gives_four_an_hour_and_a_hold_does_not_wait_for_them
 
 
 def test_a_lost_host_and_the_finish_are_told_but_not_a_stop():
-    desk = Newsdesk(utc(OPENED))
+    desk = Newsdesk()
     for each in (
         status(),
         status("stopped", vm="offline"),

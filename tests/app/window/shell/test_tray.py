@@ -1,11 +1,14 @@
 """The tray shows the fleet's state, and a notification leads to its incident."""
 
+import time
+
 import pytest
 from PySide6.QtGui import QImage
 
 from rlfleet.app.window.shell import news, tray
 from tests.app.window.shell.test_layout import places
 from tests.fleets import CLIENT_ALONE
+from tests.waiting import wait_for
 
 pytestmark = pytest.mark.shared_home
 
@@ -62,3 +65,22 @@ def test_each_state_has_a_shape_of_its_own(open_window):
         return tuple(value > 200 for value in bytes(grey.constBits()))
 
     assert len({shape(tone) for tone in ("good", "busy", "warning", "bad", "idle")}) == 5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shift", [-3600, 3600])
+def test_what_is_news_does_not_depend_on_this_pcs_clock(fleets, open_window, monkeypatch, shift):
+    monkeypatch.setattr(news, "_GATHERING", 0)
+    fleet = fleets.write(CLIENT_ALONE).run()
+    fleet.kill("game-1")
+    wait_for(fleet.incidents, "the incident")
+    right = time.time
+    monkeypatch.setattr(time, "time", lambda: right() + shift)
+    user = open_window(fleet.path)
+    user.window.show_page("History")
+    user.wait(lambda: user.window.session.incidents)
+    assert user.window.tray.told is None
+    fleet.stop()
+    fleet.run().tell("crash")
+    user.wait(lambda: user.window.tray.told)
+    assert "KeyError" in user.window.tray.told.text

@@ -32,6 +32,7 @@ class Scene(QObject):
         self.chosen: Incident | None = None
         self.current: Row | None = None  # where the keyboard is
         self._time: float | None = None  # that the logs and the plots were moved to
+        self._steady_start = 0.0  # the run's, by the monotonic clock
         self._is_watched = False
         self._stays = False  # a moment is let go of only for another
         self._ticks = QTimer(self, singleShot=True)
@@ -64,6 +65,7 @@ class Scene(QObject):
             return
         is_new = self.bands.take(timeline, is_whole)
         self.zoom.grow(timeline["length"], timeline["live"])
+        self._steady_start = time.monotonic() - timeline["length"]
         self.session.logs.meet(self.bands.fleet.processes)
         if (self.bands.started, self.zoom.span) != before[:2]:
             self._move()
@@ -200,7 +202,9 @@ class Scene(QObject):
         zoom = self.zoom
         span, length = zoom.span, zoom.length
         if self._is_watched and zoom.is_live and not self.session.overview.lost:
-            zoom.grow(max(time.time() - self.started, length), is_live=True)
+            # As a run's time does: on through a sleep, and never back with the PC's clock.
+            ages = time.time() - self.started, time.monotonic() - self._steady_start
+            zoom.grow(max(*ages, length), is_live=True)
             if zoom.span != span:
                 self._move()
             elif length < span.until:

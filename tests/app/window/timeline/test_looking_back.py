@@ -1,5 +1,6 @@
 """The timeline shows real and stored runs, and takes the log and the plots to a moment."""
 
+import time
 from contextlib import closing
 
 import pytest
@@ -251,3 +252,15 @@ def test_a_run_with_no_news_is_not_drawn_again_and_one_out_of_sight_is_not_fetch
     panel.show()
     scene.show_all()
     qtbot.waitUntil(lambda: states(view, "game-1@local").count("down") == 2, timeout=60_000)
+
+
+def test_the_present_moves_on_after_this_pcs_clock_is_set_back(fleets, open_window, monkeypatch):
+    user = open_window(fleets.write(CLIENT_ALONE).run().path)
+    scene = user.sees.timeline.scene
+    user.wait(lambda: scene.zoom.is_live)
+    wall, steady, before = time.time, time.monotonic, scene.zoom.length
+    with monkeypatch.context() as later:
+        later.setattr(time, "time", lambda: wall() - 3600)
+        later.setattr(time, "monotonic", lambda: steady() + 100)
+        scene.watch(True)
+    assert scene.zoom.length >= before + 100

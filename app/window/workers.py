@@ -19,15 +19,19 @@ def spawn(name: str, work: Callable[[], object]) -> threading.Thread:
 
 
 class Courier(QObject):
-    """Carries calls from any thread to the window's, in order, until it is closed."""
+    """Carries calls from any thread to the window's, in order.
+
+    It does so until it is closed, or its parent is gone.
+    """
 
     _posted = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a collection in the midst of `post` may take the parent
         self._open = True
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        parent.destroyed.connect(lambda: self.close())
 
     def post(self, function: Callable[..., object], *arguments: Any) -> None:
         with self._lock:

@@ -23,9 +23,8 @@ _EXPECTED = (Refusal, ChangedMeanwhile, ControllerError, FleetError, OSError, Te
 
 class Jobs:
     def __init__(self, owner: QObject) -> None:
-        self._courier = courier = Courier(owner)
-        self.post = courier.post
-        owner.destroyed.connect(lambda: courier.close())
+        self._courier = Courier(owner)
+        self.post = self._courier.post
 
     def run(
         self,

@@ -109,11 +109,19 @@ def _delete(
     needs_force = bool(cost["warnings"])
     if not yes or (needs_force and not force):
         output.note(*run_wording.cost(cost))
-        if yes or output.json or not (sys.stdin and sys.stdin.isatty()):
+        answer = "" if yes else _ask(output, f"Delete run {number}? [y/N]")
+        if not answer:
             flags = "--yes --force" if needs_force else "--yes"
             raise CommandError(f"Nothing is deleted. To go ahead, give {flags}.", deletion=cost)
-        output.note(f"Delete run {number}? [y/N]")
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        if answer.strip().lower() not in ("y", "yes"):
             raise CommandError("Nothing is deleted.")
     done = connection.delete_run(fleet, number, force=needs_force)
     output.answer(done, [run_wording.deleted(done)])
+
+
+def _ask(output: Output, question: str) -> str:
+    """Empty if nobody can answer. Windows takes NUL for a terminal, which then gives no line."""
+    if output.json or not (sys.stdin and sys.stdin.isatty()):
+        return ""
+    output.note(question)
+    return sys.stdin.readline()

@@ -82,6 +82,8 @@ def test_a_deletion_is_asked_for_first(past, ask, monkeypatch):
     warned = ask("runs", "--delete", 1, "--yes", status=1)
     assert "train from nothing" in warned
     assert "give --yes --force." in warned
+    monkeypatch.setattr("sys.stdin", Keyboard(""))  # Windows takes NUL for a terminal
+    assert "give --yes." in ask("runs", "--delete", 2, status=1)
     monkeypatch.setattr("sys.stdin", Keyboard("\ny\n"))
     assert "Nothing is deleted." in ask("runs", "--delete", 2, status=1)
     assert len(ask("runs", "--json")["runs"]) == 2

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ...controller.views import Incident, ProcessView, Status
+from ...controller.views import NO_SUCH_RUN, Incident, ProcessView, Status
 from ...launchers.problems import Problem
 from .. import wording
+from ..host_wording import LOCAL
 from .glance.notices import Notice, Tone, listed, notice_of_damage, notice_of_hosts, notice_of_start
 
 Order = Literal["start", "stop", "restart", "auto-restart", "apply"]
@@ -36,6 +37,9 @@ _REFUSALS: dict[Order, str] = {
     "apply": "The edits were not applied",
 }
 _UNDONE: dict[ProcessOrder, str] = {"start": "started", "stop": "stopped", "restart": "restarted"}
+_DELETED = Notice(
+    "warning", "This run has been deleted", "What is shown was read before that.", lasting=True
+)
 
 
 class Sign(NamedTuple):
@@ -73,6 +77,7 @@ class Overview:
     message: Notice | None = None
     steered: dict[str, ProcessOrder] = field(default_factory=dict)  # as `pending`, by process
     is_past: bool = False  # a run from the history, which takes no orders
+    is_deleted: bool = False  # such a run, since it was opened
 
     def observe(self, status: Status) -> None:
         before, self.lost = self.status, None
@@ -87,6 +92,10 @@ class Overview:
 
     def lose(self, reason: str | None) -> None:
         """No status came: with the reason that was given, or with none."""
+        self.is_deleted |= self.is_past and (reason or "").startswith(NO_SUCH_RUN)
+        if self.is_deleted:
+            self.lost = None
+            return
         title = "The fleet cannot be shown" if reason else "No contact with the controller"
         text = reason or "What is shown may be out of date. Training goes on without a controller."
         self.lost = Notice("warning", f"{title}; trying again", text, lasting=True)
@@ -204,6 +213,8 @@ class Overview:
 
     @property
     def notice(self) -> Notice | None:
+        if self.is_deleted:
+            return _DELETED
         return self.lost or self.message or (self.status and notice_of_damage(self.status)) or None
 
     @property
@@ -215,6 +226,11 @@ class Overview:
 
     def process(self, name: str | None) -> ProcessView | None:
         return next((each for each in self.processes if each["name"] == name), None)
+
+    def host_of(self, name: str) -> str:
+        """Also of a process that an edit has removed, whose log is still there."""
+        process = self.process(name)
+        return process["host"] if process else name.partition("@")[2] or LOCAL
 
     def detail(self, name: str | None) -> str:
         """Why a process is in its state."""

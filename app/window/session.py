@@ -242,6 +242,8 @@ class Session(QObject):
     def _on_lost(self, reason: str | None = None) -> None:
         self._silence.stop()
         self.overview.lose(reason)
+        if self.overview.is_deleted:
+            self._feed.close()
         self.changed.emit()
 
     def _on_glance(self, glance: Glance | None) -> None:

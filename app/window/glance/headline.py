@@ -50,6 +50,8 @@ def standing(overview: Overview, glance: Glance | None) -> Sign:
 def verdict(overview: Overview, glance: Glance | None) -> tuple[Sign, Sign]:
     """With the line under it: the reason, or else how the server is."""
     state = overview.state
+    if overview.is_deleted:
+        return Sign("idle", "Deleted"), Sign("idle", "")
     if overview.lost:
         return Sign("warning", "No contact"), Sign("idle", "These figures may be old")
     if state.tone == "busy" and not (glance and overview.active and state.text == "Starting"):

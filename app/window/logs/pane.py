@@ -230,8 +230,7 @@ class LogPane(Card):
     def _open(self, row: Row) -> None:
         if frame := row.link:
             session = self._session
-            hosts = {each["name"]: each["host"] for each in session.overview.processes}
-            host = hosts.get(row.line["process"], "local")
+            host = session.overview.host_of(row.line["process"])
             refusal = editors.open_at(frame.file, frame.line, host, session.fleet.parent)
             self._shelf.log.remark = refusal or ""
 

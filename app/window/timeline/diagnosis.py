@@ -70,6 +70,5 @@ class Diagnosis(QWidget):
 
     def _open_line(self, frame: FrameView) -> str | None:
         selection, session = self._troubles.selection, self._session
-        hosts = {process["name"]: process["host"] for process in session.overview.processes}
-        host = hosts.get(selection.process if selection else "", "local")
+        host = session.overview.host_of(selection.process if selection else "")
         return editors.open_at(frame["file"], frame["line"], host, session.fleet.parent)

@@ -176,3 +176,9 @@ def test_a_starting_server_has_a_bar_only_for_words_of_its_own(why, told):
     starting["processes"][0]["detail"] = f"waiting for its first answer ({why})"
     notice = Overview(starting).host_notice
     assert (notice and notice.text) == ("Downloading (1 MB)" if told else None)
+
+
+def test_a_process_that_an_edit_has_removed_is_still_of_its_own_host():
+    overview = Overview(status(processes=[{"name": "server", "host": "gpu"}]))
+    names = ["server", "game-2@vm1", ""]
+    assert list(map(overview.host_of, names)) == ["gpu", "vm1", "local"]

@@ -4,6 +4,7 @@ import pytest
 
 from rlfleet.app.window.shell.past_strip import PastStrip
 from tests.fleets import CLIENT_ALONE
+from tests.past_runs import POLICY_FLEET, Past
 
 pytestmark = pytest.mark.shared_home
 
@@ -41,3 +42,17 @@ def test_a_past_run_is_marked_takes_no_orders_and_leads_back(fleets, open_window
     user.choose("History")
     pages.history.run_opened.emit(2)
     assert user.sees.isVisible()
+
+
+def test_a_past_run_that_is_deleted_while_it_is_shown_says_so(fleets, open_window):
+    past = Past(fleets.write(POLICY_FLEET).path, fleets.connection.home)
+    past.add([1.0])
+    past.add([2.0])
+    user = open_window(past.fleet_file)
+    user.window.pages.show_run(1)
+    shown = user.window.pages.past
+    user.wait(lambda: shown.header.figures["Best reward"].sign.text == "1")
+    fleets.connection.delete_run(past.fleet_file, 1, force=True)
+    user.wait(shown.notice.isVisible)
+    assert shown.notice.title.sign.text == "This run has been deleted"
+    assert shown.header.verdict.sign.text == "Deleted"

@@ -8,7 +8,7 @@ from ..network.observations import dummy_observations, fields
 from ..play import Batch
 from ..settings import PolicySettings
 
-_OUTSIZED = 100  # times the largest number of the mildest fragment
+_OUTSIZED = 100  # times another fragment's largest number
 
 
 def only(batch: Batch, kept: np.ndarray) -> Batch:
@@ -36,15 +36,15 @@ def without_last_observations(batch: Batch, which: np.ndarray) -> Batch:
 
 
 def without_outsized(batch: Batch, policy: PolicySettings) -> Batch | None:
-    """None if no fragment has numbers that are far larger than another's."""
+    """The fragments whose numbers are far smaller than the largest, or None if there are none."""
     starts = np.cumsum(batch.lengths) - batch.lengths
     columns = [(batch.rewards[:, None], starts), (batch.samples, starts)]
     for field in fields(policy.observation_space):
         if field.leaf.dtype == "float32":
             columns.append((field.read(batch.observations), starts + np.arange(len(starts))))
     sizes = np.max([np.maximum.reduceat(abs(rows).max(1), at) for rows, at in columns], axis=0)
-    usual = sizes / _OUTSIZED <= max(1, sizes.min())
-    return None if usual.all() else only(batch, usual)
+    milder = np.maximum(sizes, 1) < sizes.max() / _OUTSIZED
+    return only(batch, milder) if milder.any() else None
 
 
 def harmless(batch: Batch, policy: PolicySettings) -> Batch:

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from .config import ppo_config
 from .demonstrations import Demonstrations
 from .fragments import harmless
 from .learner import DecoupledLearner
+from .outliers import tamed
 from .sharing import SharingLearner
 
 # Below this many weights, one CPU thread is faster than a GPU or several threads.
@@ -60,7 +62,7 @@ class Policy:
         weights = {name: tensor.clone() for name, tensor in self._module.state_dict().items()}
         self.state = PolicyState(weights, {}, {})
         self.device = None
-        self._next_warning = 0.0
+        self._next_warnings: dict[str, float] = {}  # by topic
         if not policy.train:
             return
         large = _is_large(self._module)
@@ -116,13 +118,14 @@ class Policy:
 
     def learn(self, batch: Batch, steps: int, progress: Callable[[], None]) -> dict[str, float]:
         """Update, and return the curves. An update that raises `Diverged` has been rolled back."""
+        if not self._config.clip_rewards:
+            batch = self._without_outliers(batch)
         rows, kept, trouble = self._ask_first(lambda learner: learner.appraise(batch))
-        if trouble and time.monotonic() >= self._next_warning:
-            self._next_warning = time.monotonic() + _WARNING_INTERVAL
-            print(
-                f'"{self._policy.name}" does not learn from {len(batch.rewards) - kept:,} steps of'
-                f" a batch, on which its network fails: {trouble}.",
-                file=sys.stderr,
+        if trouble:
+            self._warn(
+                "left out",
+                f"does not learn from {len(batch.rewards) - kept:,} steps of a batch, on which its"
+                f" network fails: {trouble}.",
             )
         if rows is None:
             raise Diverged("the loss")
@@ -158,6 +161,22 @@ class Policy:
         self.state = before
         self._hand_out(before)
         return False
+
+    def _without_outliers(self, batch: Batch) -> Batch:
+        rewards = tamed(batch.rewards)
+        if (changed := np.flatnonzero(rewards != batch.rewards)).size:
+            self._warn(
+                "outliers",
+                f"takes a reward of {batch.rewards[changed[0]]:.4g} as {rewards[changed[0]]:.4g},"
+                " since it would drown the others. Correct or scale the clients' rewards, or set"
+                " `clip_rewards` in [server.algorithm].",
+            )
+        return replace(batch, rewards=rewards)
+
+    def _warn(self, topic: str, words: str) -> None:
+        if time.monotonic() >= self._next_warnings.get(topic, 0):
+            self._next_warnings[topic] = time.monotonic() + _WARNING_INTERVAL
+            print(f'"{self._policy.name}" {words}', file=sys.stderr)
 
     def _configure(self, learner_class: type[DecoupledLearner], **told: Any) -> None:
         self._config.learners(

@@ -277,11 +277,29 @@ def test_five_overflows_in_a_row_that_no_client_causes_end_it(tmp_path):
 def test_the_others_are_learned_from_while_one_client_overflows_every_update(tmp_path):
     run = Run(tmp_path, algorithm={"lr": 0.01})
     for _ in range(6):
-        run.episode([STILL, STILL], lambda action: 1e30)
-        actions = [run.episode([[1, 0, 0, 0]], lambda action: action) for _ in range(BATCH - 2)]
+        run.episode([STILL, STILL], lambda action: 1e22)
+        actions = [run.episode([[1, 0, 0, 0]], lambda a: 1e15 * a) for _ in range(BATCH - 2)]
         run.learn()
     assert run.losses["rolled_back_updates"] == len(run.serving.published) == 6
     assert sum(actions) >= BATCH - 4
+
+
+def test_the_others_are_learned_from_while_one_client_sends_absurd_rewards(tmp_path, capsys):
+    run = Run(tmp_path, algorithm={"lr": 0.01})
+    for _ in range(6):
+        run.episode([[0, 1, 0, 0]], lambda action: -1e15, chosen=1)
+        actions = [run.episode([[1, 0, 0, 0]], lambda action: action) for _ in range(BATCH - 1)]
+        run.learn()
+    assert sum(actions) >= BATCH - 3
+    assert run.losses["vf_loss"] < 10
+    assert capsys.readouterr().err.count("takes a reward of -1e+15 as -1,") == 1
+
+
+def test_with_clip_rewards_the_user_alone_sets_the_limit(tmp_path, capsys):
+    run, rewards = Run(tmp_path, algorithm={"clip_rewards": math.inf}), itertools.cycle([1, 1e9])
+    run.update(reward=lambda action: next(rewards))
+    assert run.losses["vf_loss"] > 1e16
+    assert capsys.readouterr().err == ""
 
 
 @pytest.mark.parametrize("fault", ["assert (seen >= 0).all()", "seen = seen.sqrt()"])

@@ -31,6 +31,7 @@ class Factory(NamedTuple):
     def __call__(self, worker_id: int, side_channels: Any) -> Any:
         grpc.server = partial(_on_loopback, grpc.server)
         if self.watch:
+            around(RpcCommunicator, "initialize", _initialize_in_time)
             around(RpcCommunicator, "create_server", partial(_create_watched, self.watch))
         return self.make(worker_id, side_channels)
 
@@ -78,7 +79,6 @@ class EditorPipe(BuildPipe):
         self._tell()
 
     def recv(self) -> Any:
-        self.poll(_SLICE)
         message = super().recv()
         greeting = message.unity_output.rl_initialization_output.communication_version
         if greeting and self._is_playing:
@@ -100,6 +100,22 @@ def _create_watched(watch: Method, create: Method, communicator: Any) -> None:
     create(communicator)
     service = communicator.unity_to_external
     service.parent_conn = watch(service.parent_conn, communicator.worker_id)
+
+
+def _initialize_in_time(initialize: Method, communicator: Any, inputs: Any, *look: Any) -> Any:
+    """ML-Agents waits for a player's second message with no time-out, and no look at its life."""
+    pipe = communicator.unity_to_external.parent_conn
+    receive = pipe.recv
+
+    def receive_in_time() -> Any:
+        communicator.poll_for_timeout(*look)
+        return receive()
+
+    pipe.recv = receive_in_time
+    try:
+        return initialize(communicator, inputs, *look)
+    finally:
+        pipe.recv = receive
 
 
 def _on_loopback(make: Method, *arguments: Any, **keywords: Any) -> Any:

@@ -79,7 +79,7 @@ def from_compact(body: bytes) -> tuple[Any, bool]:
 
     Raises ValueError or RecursionError if there is no head to read.
     """
-    start = 4 + int.from_bytes(body[:4], "little")
+    start = 4 + head_length(body)
     if start > len(body):
         raise ValueError("the head is longer than the body")
     head = body[4:start].decode()
@@ -87,6 +87,10 @@ def from_compact(body: bytes) -> tuple[Any, bool]:
         return _PLAIN.decode(head), True
     data = _Data(memoryview(body)[start:])
     return json.JSONDecoder(object_hook=data.resolve).decode(head), data.sound
+
+
+def head_length(body: bytes) -> int:
+    return int.from_bytes(body[:4], "little")
 
 
 class _Data:

@@ -4,22 +4,19 @@ import argparse
 import contextlib
 import gc
 import os
-import signal
 import sys
 import traceback
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from .learning.demonstrations import load_demonstrations
 from .learning.outage import Outage
-from .leaving import leave
+from .leaving import leave, on_stop
 from .serving.handle import Serving, ServingEnded
 from .settings import CannotStart, Settings
 
-_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGBREAK")
-
 
 def main() -> NoReturn:
-    _on_stop(lambda number, _: leave(128 + number))  # until it learns, there is nothing to save
+    on_stop(lambda number, _: leave(128 + number))  # until it learns, there is nothing to save
     sys.excepthook = lambda _, error, __: _fail(error)
     parser = argparse.ArgumentParser(
         prog="python -m rlfleet.policy",
@@ -61,7 +58,7 @@ def _learn(settings: Settings, serving: Serving) -> int:
     gc.freeze()
     gc.enable()
     signals: list[int] = []
-    _on_stop(lambda number, _: signals.append(number))
+    on_stop(lambda number, _: signals.append(number))
     url = training.serve()
     devices = sorted({policy.device for policy in training.policies.values() if policy.device})
     who = "the learners" if settings.num_learners > 1 else "the learner"
@@ -69,12 +66,6 @@ def _learn(settings: Settings, serving: Serving) -> int:
     print(f"Serving at {url}, with {learner}.", flush=True)
     saved = training.run(stopping=lambda: bool(signals))
     return 128 + signals[0] if saved else 1
-
-
-def _on_stop(handler: Any) -> None:
-    for name in _STOP_SIGNALS:
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), handler)
 
 
 def _fail(error: BaseException) -> NoReturn:

@@ -85,7 +85,7 @@ def describe(value: Any) -> str:
         return f"has {len(value):,} bytes"
     shape: list[int] = []
     level = [value]
-    kinds = {type(value)}  # there may be millions of elements, and a server's clients wait
+    kinds = {type(value)}  # one pass in C for each level, since there may be millions of elements
     while level and all(issubclass(kind, (list, tuple)) for kind in kinds):
         if len(set(map(len, level))) > 1:
             return "has rows of different lengths"

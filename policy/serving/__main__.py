@@ -4,7 +4,6 @@ import contextlib
 import faulthandler
 import gc
 import os
-import signal
 import sys
 import threading
 import time
@@ -13,6 +12,7 @@ from collections.abc import Callable
 from io import FileIO
 from typing import Any, NoReturn
 
+from ..leaving import ignore_stops
 from ..play import Totals, Weights
 from ..settings import CannotStart, Settings
 from . import link
@@ -22,6 +22,7 @@ from .batches import Batches
 from .connections import MAX_CONNECTIONS, Connections
 from .experience import Experience
 from .link import Message
+from .long_bodies import LongBodies
 from .port import Port
 from .recorder import Recorder
 from .routes import Routes
@@ -73,7 +74,7 @@ class Child:
         _spawn("batches", lambda: self._hand_over(experience.batches))
         port.open()
         routes = Routes(settings, access, experience, self._learner_health)
-        connections = Connections(port.socket, access, routes)
+        connections = Connections(port.socket, access, routes, LongBodies(settings))
         gc.freeze()  # or each full collection would walk the libraries' objects, while clients wait
         self._write(Message("started", {"url": port.url}))
         watch = StallWatch()
@@ -146,9 +147,7 @@ class Child:
 
 
 def main() -> NoReturn:
-    for name in ("SIGINT", "SIGTERM", "SIGBREAK"):  # the learner acts on them, and then ends this
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.SIG_IGN)
+    ignore_stops()
     pipes = _take_pipes()
     if sys.platform != "win32":  # where it would also show exceptions that a library handles
         faulthandler.enable(1)

@@ -5,13 +5,14 @@ import errno
 import socket
 import time
 from selectors import EVENT_READ, EVENT_WRITE
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from ...client.wire import REQUEST_LIMIT
 from ..play import Refusal
 from . import http
 from .access import Access
-from .http import Answer, Head
+from .http import Answer, Head, Request
+from .long_bodies import LongBodies, is_long
 from .polling import Selector
 
 MAX_CONNECTIONS = 2000
@@ -25,12 +26,7 @@ _STRANGER_LIMIT = 4 * 1024
 _READ_SIZE = 256 * 1024
 _ACCEPTS_IN_A_TURN = 16
 _SWEEP_INTERVAL = 0.25
-
-
-class Request(NamedTuple):
-    head: Head
-    body: bytes
-    peer: str
+_PARSING_INTERVAL = 0.002  # between two looks at whether a long body is parsed
 
 
 class Routes(Protocol):
@@ -54,7 +50,7 @@ class _Connection:
         self.head: Head | None = None  # of the request whose body is awaited or answered
         self.length = 0
         self.unsent = memoryview(b"")
-        self.events = EVENT_READ
+        self.events = EVENT_READ  # none while its long body is parsed
         self.held = 0
         self.to_discard: int | None = None  # set once it is to be closed
 
@@ -71,10 +67,13 @@ class Connections:
     Nothing more is read from a connection until what it has sent is answered, and the answers sent.
     """
 
-    def __init__(self, listener: socket.socket, access: Access, routes: Routes) -> None:
+    def __init__(
+        self, listener: socket.socket, access: Access, routes: Routes, long_bodies: LongBodies
+    ) -> None:
         self._listener = listener
         self._access = access
         self._routes = routes
+        self._long_bodies = long_bodies
         self._open: set[_Connection] = set()
         self._pipelining: dict[_Connection, None] = {}  # they may hold a whole request already
         self._held = 0
@@ -87,7 +86,8 @@ class Connections:
     def turn(self) -> None:
         """Wait for a moment at most, and answer together all the requests that are complete."""
         due, self._pipelining = self._pipelining, {}
-        ready = self._selector.select(0 if due else _SWEEP_INTERVAL)
+        wait = _PARSING_INTERVAL if self._long_bodies.is_busy else _SWEEP_INTERVAL
+        ready = self._selector.select(0 if due else wait)
         now = time.monotonic()
         for key, events in ready:
             connection = key.data
@@ -100,7 +100,7 @@ class Connections:
             elif self._read(connection, now):
                 due[connection] = None
         asking = {each: request for each in due if (request := self._request_of(each))}
-        if asking:
+        if asking := asking | self._long_bodies.advance():
             answers = self._routes.answer([*asking.values()])
             for (connection, request), answer in zip(asking.items(), answers, strict=True):
                 head = request.head
@@ -115,6 +115,7 @@ class Connections:
         for connection in [*self._open]:
             self._drop(connection)
         self._selector.close()
+        self._long_bodies.close()
 
     def _accept(self) -> None:
         for _ in range(_ACCEPTS_IN_A_TURN):
@@ -179,7 +180,13 @@ class Connections:
             return None
         body = bytes(connection.received[: connection.length])
         del connection.received[: connection.length]
-        return Request(head, body, connection.peer)
+        request = Request(head, body, connection.peer)
+        if not is_long(request):
+            return request
+        self._long_bodies.add(connection, request)
+        self._watch(connection, 0)
+        self._count_held(connection)
+        return None
 
     def _take_head(self, connection: _Connection) -> Head | None:
         received = connection.received
@@ -229,14 +236,22 @@ class Connections:
             connection.unsent = memoryview(b"")  # an empty slice would keep the whole answer
             if connection.received:
                 self._pipelining[connection] = None
-        events = EVENT_WRITE if connection.unsent else EVENT_READ
-        if events != connection.events:
-            connection.events = events
-            self._selector.modify(connection.socket, events, connection)
+        self._watch(connection, EVENT_WRITE if connection.unsent else EVENT_READ)
         return self._count_held(connection)
+
+    def _watch(self, connection: _Connection, events: int) -> None:
+        if events == connection.events:
+            return
+        if connection.events:
+            self._selector.unregister(connection.socket)
+        if events:
+            self._selector.register(connection.socket, events, connection)
+        connection.events = events
 
     def _count_held(self, connection: _Connection) -> None:
         held = len(connection.received) + len(connection.unsent.obj)  # pyright: ignore[reportArgumentType]
+        if not connection.events:
+            held += connection.length
         if held == connection.held or connection not in self._open:
             return
         self._held += held - connection.held
@@ -252,5 +267,6 @@ class Connections:
     def _drop(self, connection: _Connection) -> None:
         self._open.remove(connection)
         self._held -= connection.held
-        self._selector.unregister(connection.socket)
+        self._long_bodies.discard(connection)
+        self._watch(connection, 0)
         connection.socket.close()

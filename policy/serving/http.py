@@ -7,7 +7,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from ...client.wire import JSON
-from ..play import Refusal
+from ..play import Refusal, Step
 
 CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
 HEAD_END = re.compile(rb"\n\r?\n")
@@ -31,6 +31,13 @@ class Head(NamedTuple):
     authorization: str
     keeps_alive: bool
     expects_continue: bool
+
+
+class Request(NamedTuple):
+    head: Head
+    body: bytes
+    peer: str
+    parsed: Step | Refusal | None = None  # a long body is, before it is answered
 
 
 class Answer(NamedTuple):

@@ -39,7 +39,7 @@ _ONE_AGENT = (
 
 
 def body_limit(settings: Settings) -> int:
-    """All clients wait while a body is parsed, so it has no more room than its spaces need."""
+    """Parsing takes many times a body's size, so it has no more room than its spaces need."""
     numbers = max(
         policy.observation_space.size + policy.action_space.size + mask_size(policy.action_space)
         for policy in settings.policies.values()

@@ -1,7 +1,6 @@
 """What the server answers: steps, health, and refusals, of which it logs a few."""
 
 import contextlib
-import gc
 import sys
 import time
 from collections.abc import Callable
@@ -12,9 +11,8 @@ from ..play import Refusal, Step
 from ..settings import Settings
 from . import http, protocol
 from .access import Access
-from .connections import Request
 from .experience import Experience
-from .http import Answer, Head
+from .http import Answer, Head, Request
 
 _HEALTH_PATHS = ("/", "/health")
 _LOG_BURST = 5  # lines
@@ -81,20 +79,16 @@ class Routes:
     def answer(self, requests: list[Request]) -> list[Answer]:
         answers: dict[int, Answer] = {}
         steps: dict[int, Step] = {}
-        for place, (head, body, peer) in enumerate(requests):
-            if head.method != "POST":
+        for place, request in enumerate(requests):
+            if request.head.method != "POST":
                 answers[place] = self._health()
-                continue
-            gc.disable()  # it would go through a body's millions of lists again and again
-            try:
-                steps[place] = protocol.parse_step(body, head.content_type, self._settings)
-            except Refusal as refusal:
-                answers[place] = self.refuse(refusal, peer)
-            finally:
-                gc.enable()
+            elif isinstance(parsed := request.parsed or self._parse(request), Refusal):
+                answers[place] = self.refuse(parsed, request.peer)
+            else:
+                steps[place] = parsed
         outcomes = self._experience.take_steps([*steps.values()])
         for (place, step), outcome in zip(steps.items(), outcomes, strict=True):
-            head, _, peer = requests[place]
+            head, _, peer, _ = requests[place]
             if isinstance(outcome, Refusal):
                 answers[place] = self.refuse(outcome, peer)
             else:
@@ -106,6 +100,12 @@ class Routes:
         self._log.add(refusal, peer)
         error = {"field": refusal.field, "message": str(refusal)}
         return http.in_json(refusal.status, {"error": error})
+
+    def _parse(self, request: Request) -> Step | Refusal:
+        try:
+            return protocol.parse_step(request.body, request.head.content_type, self._settings)
+        except Refusal as refusal:
+            return refusal.with_traceback(None)  # whose frames hold all that was parsed
 
     def _health(self) -> Answer:
         totals = self._experience.totals()

@@ -10,6 +10,7 @@ from rlfleet.policy.play import Decision, Totals
 from rlfleet.policy.serving.access import Access
 from rlfleet.policy.serving.connections import Connections
 from rlfleet.policy.serving.experience import Experience
+from rlfleet.policy.serving.long_bodies import LongBodies
 from rlfleet.policy.serving.port import Port
 from rlfleet.policy.serving.routes import Routes
 
@@ -52,7 +53,7 @@ class Loop:
         self.address = "127.0.0.1", self.port.number
         self.url = f"http://127.0.0.1:{self.port.number}"
         routes = Routes(settings, access, self.experience, dict)
-        self.connections = Connections(self.port.socket, access, routes)
+        self.connections = Connections(self.port.socket, access, routes, LongBodies(settings))
 
     def __enter__(self):
         self._start()

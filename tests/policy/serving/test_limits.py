@@ -1,14 +1,13 @@
 """The largest requests, at the real server's limit and one past it, with its memory capped."""
 
-import gc
 import socket
 import sys
 
 import psutil
 import pytest
 
-from tests.policy.servers import Server, settings
-from tests.policy.serving.loops import Loop, answer_on, posting
+from tests.policy.servers import Server
+from tests.policy.serving.loops import answer_on, posting
 
 pytestmark = pytest.mark.slow
 
@@ -47,15 +46,3 @@ def test_a_request_may_have_16_mib_and_a_thousand_agents(tmp_path):
         assert [send(wasteful)[0] for _ in range(2)] == [400, 400]
         status, answer = send(agents(1000).ljust(16 * MIB))
         assert (status, len(answer["action"])) == (200, 1000)
-
-
-def test_the_collector_does_not_go_through_a_bodys_lists_while_all_clients_wait(tmp_path):
-    def collections():
-        return sum(generation["collections"] for generation in gc.get_stats())
-
-    request = posting(step(b'"a": [%b0]' % (b"[]," * 300_000)))
-    with Loop(settings(tmp_path, **WIDE)) as server:
-        before = collections()
-        assert server.send(request)[0] == 400
-        assert collections() - before < 10  # and not one for every 700 lists
-    assert gc.isenabled()

@@ -25,8 +25,8 @@ from .probe_history import ProbeHistory
 from .schema import VERSION, upgrade
 
 # The controller writes on its loop, so while it waits for another program's lock, all else does.
-_RETRIED_PATIENCE = 0.1  # for what is tried again later
-_LAST_PATIENCE = 5.0
+_PATIENCE = 0.1  # seconds; chunks, outages and shortages are tried again
+_LAST_PATIENCE = 5.0  # for the run's end, which is not
 _LASTING = "host = ? AND ended IS NULL"
 
 
@@ -97,7 +97,7 @@ class Store:
                 "INSERT INTO processes (name, role, host, companion) VALUES (?, ?, ?, ?)",
                 [(spec.name, spec.role, spec.host, spec.companion) for spec in plan.processes],
             )
-        store._wait_for_locks(_RETRIED_PATIENCE)
+        store._wait_for_locks(_PATIENCE)
         return store
 
     @classmethod
@@ -111,7 +111,7 @@ class Store:
                 self._build()
         if self.version:
             self._db.execute(_MARKS)
-        self._wait_for_locks(_RETRIED_PATIENCE)
+        self._wait_for_locks(_PATIENCE)
         return self
 
     def _wait_for_locks(self, seconds: float) -> None:

@@ -119,3 +119,13 @@ def test_a_probe_that_is_cancelled_as_its_answer_comes_is_cancelled():
         return asking.cancelled()
 
     assert asyncio.run(race())
+
+
+def test_a_probe_that_never_returns_is_a_miss():
+    async def outwait():
+        loop = asyncio.get_running_loop()
+        loop.run_in_executor = lambda *_: loop.create_future()
+        return await ask_in_time(probe)
+
+    probe = Probe("http", "http://127.0.0.1:9/", timeout=0.01)
+    assert asyncio.run(outwait()) == Answer(probe.timeout, probe.timed_out)

@@ -47,6 +47,7 @@ class Results:
         self._drive = ThreadPoolExecutor(1, "results")  # one that never answers holds up no other
         self._files: dict[str, ResultFile] = {}
         self._attempt: Attempt | None = None
+        self._seen_in: Attempt | None = None  # during which the files were last looked at
         self._watching: asyncio.Future[None] | None = None
         kept = read_json(self._file, VERSION) or {"root": None, "launches": []}
         self._launches: list[list[Any]] = kept["launches"]  # the time and number of each attempt
@@ -106,13 +107,17 @@ class Results:
     async def _look(self, everywhere: bool = False) -> None:
         if not self._folder:
             return
+        attempt = self._attempt
         found = await self._on_the_drive(self._folder.look, everywhere)
         latest = sorted(found, key=lambda file: file.written)[-_FILE_LIMIT:]
         before, self._files = self._files, {file.name: file for file in sorted(latest)}
+        # Growth between two looks of one attempt is its own, however the clock has been set.
+        its_own = before if self._seen_in is self._attempt else {}
+        self._seen_in = attempt
         grown = {
             format_of(file.name)
             for file in latest
-            if file.written >= self._launches[-1][0]
+            if (file.name in its_own or file.written >= self._launches[-1][0])
             and file.size > (before[file.name].size if file.name in before else 0)
         }
         if grown and self._attempt:

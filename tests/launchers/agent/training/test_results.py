@@ -126,6 +126,38 @@ def test_a_row_is_progress_but_events_alone_get_nobody_judged(tmp_path):
     assert asyncio.run(scenario()) == [0, 1, 1, 2]
 
 
+def test_a_row_is_progress_though_the_clock_has_been_set_back(tmp_path, monkeypatch):
+    async def scenario():
+        root, server, now = tmp_path / "results", Results(tmp_path, print), time.time
+        append(root / "result.json")
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda: now() + 3600)
+            beats = launched(server, root)
+            await listed(server)
+        assert not beats
+        for _ in range(3):
+            append(root / "result.json")
+            await listed(server)
+        return beats
+
+    assert len(asyncio.run(scenario())) >= 2
+
+
+def test_the_last_row_of_one_attempt_is_no_progress_of_the_next(tmp_path):
+    async def scenario():
+        root, server = tmp_path / "results", Results(tmp_path, print)
+        launched(server, root)
+        after(tmp_path / "results.json")
+        append(root / "result.json")
+        await listed(server)
+        after(append(root / "result.json"))
+        beats = launched(server, root, 2)
+        await listed(server)
+        return beats
+
+    assert not asyncio.run(scenario())
+
+
 @pytest.mark.parametrize("deed", ["rename", "delete"])
 def test_the_writer_can_rename_or_delete_a_file_in_the_middle_of_a_read(
     tmp_path, monkeypatch, deed

@@ -6,13 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from .agent.output import OutputReader
+from .agent.pipes import Pipes
 from .agent.programs.program import Program
 from .agent.trees.system import Trees
 from .agent.trees.tree import Tree
 
 _STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGBREAK", "SIGHUP")]
-_DRAIN_TIME = 2.0
 _ECHO = 1.0  # a wrapper may pass on the very Ctrl+C that the terminal has sent us too
 
 Show = Callable[[str], None]
@@ -58,12 +57,12 @@ async def _run(program: Program, folder: Path, lock: int, out: Show, err: Show) 
 async def _see_through(
     tree: Tree, asked: asyncio.Future[float], insisted: asyncio.Future[None], out: Show, err: Show
 ) -> int:
-    loop = asyncio.get_running_loop()
-    readers = _reader(out), _reader(err)
-    pipes: list[asyncio.BaseTransport] = []
+    def show(stream: str, lines: bytes) -> None:
+        (out if stream == "out" else err)(lines.decode(errors="replace").removesuffix("\n"))
+
+    pipes = Pipes(show)
     try:
-        pipes.append((await loop.connect_read_pipe(lambda: readers[0], tree.root.stdout))[0])
-        pipes.append((await loop.connect_read_pipe(lambda: readers[1], tree.root.stderr))[0])
+        await pipes.connect(tree)
         await asyncio.wait([tree.exit_code, asked], return_when=asyncio.FIRST_COMPLETED)
         if not tree.exit_code.done():
             err("Stopping. To stop at once, without saving, press Ctrl+C again.")
@@ -72,11 +71,5 @@ async def _see_through(
             stopping.cancel()
     finally:
         await tree.kill()
-        await asyncio.wait([reader.closed for reader in readers], timeout=_DRAIN_TIME)
-        for pipe in pipes:
-            pipe.close()
+        await pipes.close()
     return tree.exit_code.result()
-
-
-def _reader(show: Show) -> OutputReader:
-    return OutputReader(lambda lines: show(lines.decode(errors="replace").removesuffix("\n")))

@@ -5,19 +5,16 @@ from __future__ import annotations
 import asyncio
 import os
 from dataclasses import replace
-from functools import partial
 from typing import Callable
 
 from ....monitors.failures.exit_codes import describe_exit
 from ..machine import Machine
-from ..output import OutputReader
+from ..pipes import Pipes
 from ..programs.program import LaunchError, resolve
 from ..record import Record
 from ..statement import Launch, ProcessSpec
 from ..threads import off_loop
 from ..trees.tree import Tree
-
-_DRAIN_TIME = 2.0
 
 
 class Interlude:
@@ -65,20 +62,14 @@ class Interlude:
         return f"was not done in {timeout:g} s, so it was killed"
 
     async def _watch(self, attempt: int, tree: Tree, timeout: float) -> bool:
-        loop = asyncio.get_running_loop()
-
         def write(stream: str, lines: bytes) -> None:
             self._record.output(attempt, stream, lines)
 
-        out, err = (OutputReader(partial(write, stream)) for stream in ("out", "err"))
-        pipes: list[asyncio.BaseTransport] = []
+        pipes = Pipes(write)
         try:
-            pipes.append((await loop.connect_read_pipe(lambda: out, tree.root.stdout))[0])
-            pipes.append((await loop.connect_read_pipe(lambda: err, tree.root.stderr))[0])
+            await pipes.connect(tree)
             done, _ = await asyncio.wait([tree.exit_code], timeout=timeout)
             return bool(done)
         finally:
             await tree.kill()
-            await asyncio.wait([out.closed, err.closed], timeout=_DRAIN_TIME)
-            for pipe in pipes:
-                pipe.close()
+            await pipes.close()

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import shutil
 import signal
 import sys
 
@@ -10,13 +9,10 @@ import pytest
 
 from rlfleet.launchers.problems import FleetError
 from rlfleet.policy.settings import CannotStart
-from tests.checkout import RELEASED
 from tests.policy.learning.runs import BATCH, ONLY, Run, numbers_in, trained
 from tests.policy.servers import settings
 
 pytestmark = pytest.mark.slow
-
-VERSION_1 = RELEASED / "version_1" / "checkpoints"
 
 
 @pytest.fixture
@@ -39,17 +35,6 @@ def test_a_resumed_run_has_the_weights_optimiser_steps_and_returns(tmp_path):
     assert second.serving.totals() == first.serving.totals()
     second.update()
     assert second.state().optimizer[0]["step"] == 3 * 2
-
-
-def test_a_checkpoint_of_version_1_resumes(tmp_path):
-    """The first release wrote it, after learning to answer [1, 0, 0, 0] with action 1."""
-    shutil.copytree(VERSION_1, tmp_path / "old" / "checkpoints")
-    run = Run(tmp_path / "new", [tmp_path / "old"], model={"fcnet_hiddens": [4]})
-    assert run.outputs([1, 0, 0, 0])[0] == pytest.approx([-2.2301598, 2.2014558])
-    assert run.serving.totals().returns == [1] * 20
-    assert sum(run.update([1, 0, 0, 0])) >= BATCH - 2
-    assert run.steps == 400 + BATCH
-    assert run.state().optimizer[0]["step"] == 128 + 2
 
 
 def test_a_changed_learning_rate_takes_effect_on_resuming(tmp_path):

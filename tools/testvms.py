@@ -80,7 +80,8 @@ class WindowsVm(Vm):
         shared, prefix = wine_folder() / "prefix", self.disk / "wine"
         (prefix / "drive_c").mkdir(parents=True)
         (prefix / "drive_c" / "windows").symlink_to(shared / "drive_c" / "windows")
-        shutil.copytree(shared / "drive_c" / "users", prefix / "drive_c" / "users", symlinks=True)
+        users = Path("drive_c", "users")
+        shutil.copytree(shared / users, prefix / users, symlinks=True, ignore=_temporary_files)
         (prefix / "dosdevices").mkdir()
         (prefix / "dosdevices" / "c:").symlink_to("../drive_c")
         (prefix / "dosdevices" / "z:").symlink_to("/")
@@ -105,6 +106,11 @@ class WindowsVm(Vm):
         }
         agent = [python / "python.exe", windows_path(self.kit / "agent.pyz")]
         return ["sh", "-c", '"$@" 2>&1 | cat', "-", *_WINE, *agent]
+
+
+def _temporary_files(folder: str, names: list[str]) -> list[str]:
+    """Other tests make and delete them meanwhile."""
+    return names if Path(folder).name == "Temp" else []
 
 
 class WallClock:

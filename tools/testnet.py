@@ -72,6 +72,11 @@ def obstacle() -> str | None:
     return None
 
 
+def network_of(pid: int) -> str:
+    """The same for all processes of one host."""
+    return os.readlink(f"/proc/{pid}/ns/net")
+
+
 class Namespace:
     """A network stack of its own, which lasts until it is closed."""
 
@@ -159,10 +164,9 @@ class Host:
 
     def start(self, command: Command, log: Path, env: Mapping[str, str] | None = None) -> None:
         """Run a program until it ends or the power goes. It has none of our environment."""
-        settings = [f"{name}={value}" for name, value in (env or {}).items()]
         with log.open("ab") as output:
             program = subprocess.Popen(
-                self.namespace.inside(["env", *settings, *command]),
+                self._here(command, env),
                 stdin=DEVNULL,
                 stdout=output,
                 stderr=STDOUT,
@@ -173,8 +177,7 @@ class Host:
 
     def run(self, command: Command, env: Mapping[str, str] | None = None) -> str:
         """Run a program to its end, and return its output. Raises NetworkError if it fails."""
-        settings = [f"{name}={value}" for name, value in (env or {}).items()]
-        return _run(self.namespace.inside(["env", *settings, *command]))
+        return _run(self._here(command, env))
 
     def kill(self, pid: int) -> None:
         """`pid` is as this host counts."""
@@ -182,11 +185,10 @@ class Host:
 
     def commands(self) -> list[list[str]]:
         """The command line of each process that lives here."""
-        here = os.readlink(f"/proc/{self.namespace.pid}/ns/net")
-        found = []
+        here, found = network_of(self.namespace.pid), []
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
-                if os.readlink(f"/proc/{process.pid}/ns/net") == here:
+                if network_of(process.pid) == here:
                     found.append(process.cmdline())
         return [command for command in found if command and command[0] != "nsenter"]
 
@@ -213,6 +215,10 @@ class Host:
 
     def unblock(self) -> None:
         self.namespace.filter("inet firewall", "")
+
+    def _here(self, command: Command, env: Mapping[str, str] | None) -> Command:
+        settings = [f"{name}={value}" for name, value in (env or {}).items()]
+        return self.namespace.inside(["env", *settings, *command])
 
     def _make_namespace(self) -> Namespace:
         uptime = int(time.monotonic())

@@ -1,12 +1,15 @@
 """Who runs on each host, as the kernel tells it."""
 
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+
+from tools.testnet import network_of
+
+FLEET = ("client", "client's child", "server", "server's child")  # the roles that are the user's
 
 # The first of these words that a command line has, alone or at the end of a path, says its role.
 _ROLES = {
@@ -40,10 +43,6 @@ class Resident(NamedTuple):
 
     def __str__(self) -> str:
         return f"the {self.role} on {self.host} (pid {self.pid})"
-
-
-def network_of(pid: int) -> str:
-    return os.readlink(f"/proc/{pid}/ns/net")
 
 
 def take(hosts: Mapping[str, str]) -> list[Resident]:

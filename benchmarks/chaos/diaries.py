@@ -9,6 +9,7 @@ class Diaries:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.flood_order = folder / "flood"  # the client removes it once it has obeyed
         self.printed: dict[str, int] = {}  # the last line's number, by attempt
         self.latest = ""  # the attempt that played last
         self.pid = 0  # of the attempt that began last, as its host counts

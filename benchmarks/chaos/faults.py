@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from .census import Resident
+from .census import FLEET, Resident
 from .rig import Rig
 from .schedule import WINDOWS, Fault
 
@@ -15,7 +15,7 @@ _DIES_WITH = {
     "client": ("client's child",),
     "server": ("server's child",),
     "server's child": ("server",),
-    "agent": ("client", "client's child", "server", "server's child"),
+    "agent": FLEET,
 }
 
 
@@ -67,7 +67,7 @@ def inflicted(fault: Fault, rig: Rig, residents: list[Resident]) -> Iterator[Non
             clock.set(clock.offset + fault.jump)
             yield
         case "flood":
-            (rig.diaries[fault.host].folder / "flood").touch()
+            rig.diaries[fault.host].flood_order.touch()
             yield
 
 

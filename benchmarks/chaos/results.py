@@ -22,7 +22,7 @@ def tell(month: Month, report: Report) -> None:
 
 
 def _totals(month: Month, report: Report) -> None:
-    watch, logs = month.watch, month.lines.values()
+    watch, logs = month.watch, month.watch.lines.values()
     seconds, scores, checkpoints = watch.seconds or 1, watch.scores, watch.checkpoints
     lost, gaps = sum(log.lost for log in logs), sum(log.gaps for log in logs)
     report.table("what", "figure")

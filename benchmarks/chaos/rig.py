@@ -63,7 +63,7 @@ class Rig:
         network = undo.enter_context(testnet.Network())
         self.hosts = {PC: network.pc} | {name: network.add(name) for name in VMS}
         self._networks = {
-            census.network_of(host.namespace.pid): name for name, host in self.hosts.items()
+            testnet.network_of(host.namespace.pid): name for name, host in self.hosts.items()
         }
         os.environ.update(self.clocks[PC].env, RLFLEET_HOME=str(self.disks[PC].folder))
         self.connection = Connection()

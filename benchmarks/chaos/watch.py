@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
-from .rig import PORT, Rig
+from .rig import PORT, Rig, process_on
 from .schedule import VMS
 from .witnesses import stores
 from .witnesses.learning import Checkpoints, Scores
+from .witnesses.lines import Lines
 from .witnesses.trees import Trees
 
 _TICK = 0.5  # seconds
@@ -24,11 +25,13 @@ class Watch:
         self.occasion = "the start"
         self.checkpoints = Checkpoints(run / "checkpoints")
         self.scores = Scores()
+        self.lines = {host: Lines(rig.diaries[host].printed) for host in VMS}
         self.seconds = 0.0  # since every client first played
         self.seconds_training = 0.0  # in which at least one did
         self.seconds_playing = 0.0  # the mean over the clients
         self._rig = rig
         self._trees = Trees()
+        self._cursors: dict[str, str] = {}  # into each host's log
         self._plays = dict.fromkeys(VMS, 0)
         self._reading = threading.Lock()
         self._is_over = threading.Event()
@@ -47,6 +50,14 @@ class Watch:
                 while diaries.overlaps:
                     attempt = diaries.overlaps.pop()
                     self.note([f"double: {attempt} on {host} began before the last tree was gone"])
+
+    def read_log(self, host: str) -> None:
+        rig, has_more = self._rig, True
+        while has_more:
+            page = rig.connection.logs(rig.fleet, process_on(host), cursor=self._cursors.get(host))
+            self.read_diaries()
+            self.note(self.lines[host].take(page["lines"]))
+            self._cursors[host], has_more = page["cursor"], page["more"]
 
     def open_stores(self) -> None:
         for disk in self._rig.disks.values():

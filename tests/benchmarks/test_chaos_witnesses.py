@@ -23,6 +23,7 @@ from benchmarks.chaos.witnesses.tracebacks import tracebacks
 from benchmarks.chaos.witnesses.trees import GRACE, Trees
 from rlfleet.controller.home import Home
 from tests.waiting import wait_for
+from tools.testnet import network_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the chaos run is for Linux")
 
@@ -55,7 +56,7 @@ def start(tmp_path):
 
 def residents():
     ours = {child.pid for child in psutil.Process().children()}
-    return [it for it in census.take({census.network_of(os.getpid()): "vm1"}) if it.pid in ours]
+    return [it for it in census.take({network_of(os.getpid()): "vm1"}) if it.pid in ours]
 
 
 def wrongs():

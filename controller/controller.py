@@ -192,7 +192,9 @@ class Controller:
                     deadline = time.monotonic() + _REOPENING_TIME
                 elif time.monotonic() > deadline:
                     raise
-                log.warning("Run %s is held by something else, or has no room: %s", order.run, error)
+                log.warning(
+                    "Run %s is held by something else, or has no room: %s", order.run, error
+                )
                 time.sleep(1)
 
     def _attach(self, order: Order, store: Store) -> LiveRun:

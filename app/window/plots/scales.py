@@ -66,7 +66,7 @@ def number_ticks(low: float, high: float, most: int, least_spacing: float = 0) -
     values = _multiples(low, high, spacing)
     largest = max(map(abs, values), default=0)
     for unit, suffix in [(1e9, "G"), (1e6, "M"), (1e3, "k")]:
-        if unit <= largest < 1e12 and spacing >= unit / 100:
+        if unit <= largest < min(1e12, 1e5 * spacing) and spacing >= unit / 100:
             return [(value, f"{value / unit:.6g}{suffix}" if value else "0") for value in values]
     return [(value, f"{value:,.12g}") for value in values]
 

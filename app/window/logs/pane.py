@@ -13,10 +13,10 @@ from ..failures import editors
 from ..session import Session
 from ..widgets.parts import Card, button
 from .log import Log
-from .rows import Filter, Row
+from .rows import STREAM_NAMES, Filter, Row
 from .seeking import seek
 from .text import Level
-from .view import STREAM_NAMES, LogView
+from .view import LogView
 
 ALL = "All processes"
 
@@ -29,7 +29,6 @@ _LEVELS = {
     Level.ERROR: "Errors and failures",
     Level.FAILURE: "Failures only",
 }
-_WITH_A_MENU = "QPushButton::menu-indicator { subcontrol-position: center right; right: 4px; }"
 _UP, _DOWN = "\N{UPWARDS ARROW}", "\N{DOWNWARDS ARROW}"
 
 
@@ -238,7 +237,6 @@ class LogPane(Card):
 def _menu_button(text: str, name: str) -> QPushButton:
     result = button(text, lambda: None, "small")
     result.setAccessibleName(name)
-    result.setStyleSheet(_WITH_A_MENU)
     result.setMenu(QMenu(result))
     return result
 

@@ -13,7 +13,13 @@ from ....monitors.failures.parser import Parser
 from ....monitors.failures.places import file_name, users_deepest_frame
 from .text import Level, level_of, plain, seconds
 
-STREAMS = frozenset({"out", "err", "file", "fleet"})
+STREAM_NAMES = {
+    "out": "Standard output",
+    "err": "Standard error",
+    "file": "Followed files",
+    "fleet": "RL Fleet's notes",
+}
+STREAMS = frozenset(STREAM_NAMES)
 
 _NEAR = 20  # rows, within which a repeat is counted rather than shown
 _SILENCE = 0.5  # seconds, after which a line is no part of the message before it

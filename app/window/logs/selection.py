@@ -1,4 +1,6 @@
-"""What is selected in a pane, and the text that it copies."""
+"""What is selected in a pane, how the keys move that, and the text that it copies."""
+
+import re
 
 from .log import Log, Spot
 
@@ -12,6 +14,35 @@ def select(log: Log, start: Spot, end: Spot) -> None:
     log.selection = None if is_empty else (start, end)
     if log.selection:
         log.pause()
+
+
+def select_word(log: Log, spot: Spot) -> None:
+    for word in re.finditer(r"\w+", spot.row.text):
+        if word.start() <= spot.column <= word.end():
+            select(log, Spot(spot.row, word.start()), Spot(spot.row, word.end()))
+
+
+def step(log: Log, rows: int, extends: bool) -> None:
+    """Move the current row as a key does, and if it `extends`, the selection with it."""
+    if not log.rows:
+        return
+    screen = range(log.top, min(log.top + log.height, len(log.rows)))
+    here = log.number(log.current) if log.current and not log.following else -1
+    if here not in screen:  # the first press only shows where the keyboard is
+        here = screen[-1 if rows < 0 else 0]
+        rows = 0 if abs(rows) == 1 and not log.following else rows
+    if rows > 0 and not extends and (log.following or here == len(log.rows) - 1):
+        log.selection = None
+        log.scroll_to(log.last_top)
+        return
+    origin = log.selection[0].row if log.selection else log.rows[here]
+    if abs(rows) > 1:
+        log.bring_to_top(log.top + rows)
+    log.go_to(here + rows)
+    log.selection = None
+    if extends and log.current:
+        ends = (0, END_OF_ROW) if log.number(origin) <= here + rows else (END_OF_ROW, 0)
+        select(log, Spot(origin, ends[0]), Spot(log.current, ends[1]))
 
 
 def extent(log: Log) -> Extent | None:

@@ -1,8 +1,5 @@
 """Paints the rows of a log that are on the screen, and passes on what the user does to them."""
 
-import re
-from collections.abc import Iterator
-
 from PySide6.QtCore import QEvent, QPoint, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
@@ -28,18 +25,12 @@ from .painting import Marks, RowPainter
 from .rows import Key, Row
 from .selection import END_OF_ROW
 from .shelf import Shelf
-from .text import local_time
+from .sight import Sight
 
 Press = Qt.Key
 
 _AUTOSCROLL_MS = 50
 _LONGEST_SPOKEN = 500
-STREAM_NAMES = {
-    "out": "Standard output",
-    "err": "Standard error",
-    "file": "Followed files",
-    "fleet": "RL Fleet's notes",
-}
 
 
 class LogView(QAbstractScrollArea):
@@ -52,7 +43,6 @@ class LogView(QAbstractScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         # Were it to come and go with the long lines, the rows would hop.
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
-        self.horizontalScrollBar().setStyleSheet("::handle:disabled { background: transparent; }")
         self.viewport().setMouseTracking(True)
         self.names: list[str] = []  # of the fleet's processes
         self.hint = ""  # why there are no rows
@@ -77,17 +67,11 @@ class LogView(QAbstractScrollArea):
     def log(self) -> Log:
         return self._shelf.log
 
-    def row_painter(self) -> RowPainter:
+    @property
+    def sight(self) -> Sight:
         names = self.names if self.log.source.process is None else []
-        return RowPainter(self.font(), theme.current(), names, self.log.query)
-
-    def visible_rows(self) -> Iterator[tuple[Row, QRectF]]:
-        """The headline of a failure whose top has scrolled away stays in sight."""
-        log, height = self.log, self.row_painter().height
-        for place, row in enumerate(log.rows[log.top : log.top + log.height + 1]):
-            if place == 0 and row.fold and not row.is_headline:
-                row = log.rows[log.number_of(row.fold.parts[0][0], headline=True)]
-            yield row, QRectF(0, place * height, self.viewport().width(), height)
+        rows = RowPainter(self.font(), theme.current(), names, self.log.query)
+        return Sight(self.log, rows, self.viewport().size())
 
     def copy(self) -> None:
         if text := selection.copied(self.log):
@@ -99,10 +83,11 @@ class LogView(QAbstractScrollArea):
             self._shelf.refresh()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        log, rows = self.log, self.row_painter()
+        log, sight = self.log, self.sight
+        rows = sight.painter
         selected, above, widest = selection.extent(log), None, 0.0
         with QPainter(self.viewport()) as painter:
-            for row, box in self.visible_rows():
+            for row, box in sight.rows():
                 is_current = log.current is not None and log.current.key == row.key
                 columns = selection.columns(selected, log.number(row))
                 marks = Marks(is_current, row.key in log.opened, columns)
@@ -138,7 +123,7 @@ class LogView(QAbstractScrollArea):
             log.go_to_start()
         elif key in steps:
             extends = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-            self._step(steps[Press(key)], extends)
+            selection.step(log, steps[Press(key)], extends)
         elif key in (Press.Key_Return, Press.Key_Enter, Press.Key_Space) and log.current:
             self._activate(log.current)
         else:
@@ -148,7 +133,7 @@ class LogView(QAbstractScrollArea):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         log, point = self.log, event.position().toPoint()
-        if event.button() != Qt.MouseButton.LeftButton or not (spot := self._spot_at(point)):
+        if event.button() != Qt.MouseButton.LeftButton or not (spot := self.sight.spot_at(point)):
             return
         self._pressed_at = self._pointer = point
         self._is_dragging = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
@@ -170,7 +155,7 @@ class LogView(QAbstractScrollArea):
                 self._drag()
         else:
             shapes = Qt.CursorShape
-            is_live = self._clickable_at(point) is not None
+            is_live = self.sight.clickable_at(point) is not None
             self.viewport().setCursor(shapes.PointingHandCursor if is_live else shapes.IBeamCursor)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -178,25 +163,21 @@ class LogView(QAbstractScrollArea):
             return
         pressed, self._pressed = self._pressed, None
         self._autoscroll.stop()
-        row = self._clickable_at(event.position().toPoint())
+        row = self.sight.clickable_at(event.position().toPoint())
         if pressed and not self._is_dragging and row and row.key == pressed.row.key:
             self._activate(row)
         self._hold(False)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        point = event.position().toPoint()
-        if self._clickable_at(point) or not (spot := self._spot_at(point)):
-            return
-        for word in re.finditer(r"\w+", spot.row.text):
-            if word.start() <= spot.column <= word.end():
-                selection.select(self.log, Spot(spot.row, word.start()), Spot(spot.row, word.end()))
-        self._shelf.refresh()
+        sight, point = self.sight, event.position().toPoint()
+        if not sight.clickable_at(point) and (spot := sight.spot_at(point)):
+            selection.select_word(self.log, spot)
+            self._shelf.refresh()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         log = self.log
-        if event.reason() == QContextMenuEvent.Reason.Mouse and (
-            spot := self._spot_at(event.pos())
-        ):
+        is_click = event.reason() == QContextMenuEvent.Reason.Mouse
+        if is_click and (spot := self.sight.spot_at(event.pos())):
             log.current = spot.row
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -210,12 +191,12 @@ class LogView(QAbstractScrollArea):
 
     def viewportEvent(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
-            QToolTip.showText(event.globalPos(), tooltip(self._tip_at(event.pos())), self)
+            QToolTip.showText(event.globalPos(), tooltip(self.sight.tip_at(event.pos())), self)
             return True
         return super().viewportEvent(event)
 
     def _sync(self) -> None:
-        log, rows, bar = self.log, self.row_painter(), self.verticalScrollBar()
+        log, rows, bar = self.log, self.sight.painter, self.verticalScrollBar()
         if (height := max(1, self.viewport().height() // rows.height)) != log.height:
             log.resize(height)
         self._is_syncing = True
@@ -279,28 +260,6 @@ class LogView(QAbstractScrollArea):
         self.log.held = on
         self._shelf.refresh()
 
-    def _step(self, rows: int, extends: bool) -> None:
-        log = self.log
-        if not log.rows:
-            return
-        screen = range(log.top, min(log.top + log.height, len(log.rows)))
-        here = log.number(log.current) if log.current and not log.following else -1
-        if here not in screen:  # the first press only shows where the keyboard is
-            here = screen[-1 if rows < 0 else 0]
-            rows = 0 if abs(rows) == 1 and not log.following else rows
-        if rows > 0 and not extends and (log.following or here == len(log.rows) - 1):
-            log.selection = None
-            log.scroll_to(log.last_top)
-            return
-        origin = log.selection[0].row if log.selection else log.rows[here]
-        if abs(rows) > 1:
-            log.bring_to_top(log.top + rows)
-        log.go_to(here + rows)
-        log.selection = None
-        if extends and log.current:
-            ends = (0, END_OF_ROW) if log.number(origin) <= here + rows else (END_OF_ROW, 0)
-            selection.select(log, Spot(origin, ends[0]), Spot(log.current, ends[1]))
-
     def _activate(self, row: Row) -> None:
         if row.link:
             self.frame_chosen.emit(row)
@@ -316,44 +275,6 @@ class LogView(QAbstractScrollArea):
         beyond = min(y, 0) + max(y - self.viewport().height(), 0)
         if beyond:
             log.bring_to_top(log.top + beyond // 8 + (beyond > 0))
-        if spot := self._spot_at(self._pointer):
+        if spot := self.sight.spot_at(self._pointer):
             selection.select(log, self._pressed, spot)
         self._shelf.refresh()
-
-    def _row_at(self, point: QPoint) -> Row | None:
-        shown = (row for row, box in self.visible_rows() if box.top() <= point.y() < box.bottom())
-        return next(shown, None)
-
-    def _spot_at(self, point: QPoint) -> Spot | None:
-        """The nearest, if the point is on no row."""
-        shown, rows = list(self.visible_rows()), self.row_painter()
-        if not shown:
-            return None
-        if point.y() >= shown[-1][1].bottom():
-            return Spot(shown[-1][0], END_OF_ROW)
-        row, x = self._row_at(point) or shown[0][0], point.x() - rows.gutter
-        if row.is_headline:
-            return Spot(row, max(x, 0))
-        return Spot(row, rows.column_at(row, x + self.log.left))
-
-    def _clickable_at(self, point: QPoint) -> Row | None:
-        row, rows = self._row_at(point), self.row_painter()
-        if not row or row.is_headline:
-            return row
-        x = point.x() - rows.gutter
-        is_on_text = x >= 0 and x + self.log.left <= rows.x_of(row, END_OF_ROW)
-        return row if row.link and is_on_text else None
-
-    def _tip_at(self, point: QPoint) -> str:
-        if not (row := self._row_at(point)):
-            return ""
-        line = row.line
-        if point.x() < self.row_painter().gutter:
-            source = line.get("file") or STREAM_NAMES.get(line["stream"], "")
-            where = f"{line['process']}, attempt {line['attempt']}"
-            return f"{local_time(line['time'])}\n{where}\n{source}"
-        if row.fold and row.is_headline:
-            last = local_time(row.fold.latest["time"])[:19]
-            repeats = f"\n{row.fold.count:,} times, last at {last}" if row.repeats else ""
-            return row.fold.cause + repeats
-        return "Open the file at this line" if self._clickable_at(point) else ""

@@ -52,12 +52,12 @@ def puppet(fleets):
 
 
 def screen(view):
-    return [row.text for row, _ in view.visible_rows()]
+    return [row.text for row, _ in view.sight.rows()]
 
 
 def point_on(view, words, column=0):
-    row, box = next((row, box) for row, box in view.visible_rows() if words in row.text)
-    rows = view.row_painter()
+    row, box = next((row, box) for row, box in view.sight.rows() if words in row.text)
+    rows = view.sight.painter
     return QPoint(round(rows.gutter + rows.x_of(row, column)), int(box.center().y()))
 
 

@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtGui import QColor
 
-from rlfleet.app.window.logs.painting import LEAST_CONTRAST, contrast, readable
+from rlfleet.app.window.logs.colours import LEAST_CONTRAST, contrast, readable
 from rlfleet.app.window.logs.text import Level, Look, clock, level_of, plain, spans
 from rlfleet.app.window.widgets import theme
 

@@ -1,7 +1,5 @@
 """What the command line and the window say of alerts."""
 
-from datetime import datetime
-
 from ..controller.alerts.views import AddressView
 from . import wording
 
@@ -16,8 +14,7 @@ def state(address: AddressView) -> str:
 
 
 def last_sent(address: AddressView) -> str:
-    moment = address["last_sent"]
-    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}" if moment else "never"
+    return wording.minute(address["last_sent"]) if address["last_sent"] else "never"
 
 
 def failures(addresses: list[AddressView]) -> list[str]:

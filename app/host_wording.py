@@ -1,9 +1,7 @@
 """How hosts are put into words, the same in the window and in the terminal."""
 
-from datetime import datetime
-
 from ..controller.views import HostView, Status
-from .wording import UNKNOWN, count
+from .wording import UNKNOWN, count, local_time
 
 LOCAL = "local"
 NEVER_SEEN = "not connected yet"
@@ -30,7 +28,7 @@ def last_seen(host: HostView) -> str:
         return "now"
     if not host["last_seen"]:
         return UNKNOWN if host["removed"] else "never"
-    return f"{datetime.fromisoformat(host['last_seen']).astimezone():%Y-%m-%d %H:%M:%S}"
+    return local_time(host["last_seen"])
 
 
 def remarks(host: HostView) -> list[str]:

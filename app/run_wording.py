@@ -1,7 +1,6 @@
 """How past runs are put into words, the same in the window and in the terminal."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
 from typing import Literal, NamedTuple
 
 from ..controller.past.views import Comparison, Deletion, Difference, RunList, RunView
@@ -59,13 +58,9 @@ def outcome(run: RunView) -> Outcome:
     )
 
 
-def moment(utc: str | None) -> str:
-    return f"{datetime.fromisoformat(utc).astimezone():%Y-%m-%d %H:%M}" if utc else wording.UNKNOWN
-
-
 def facts(run: RunView) -> dict[str, str]:
     """All that is known of a run, by title."""
-    found = {"Started": moment(run["started"]), "Started as": _origin(run)}
+    found = {"Started": wording.minute(run["started"]), "Started as": _origin(run)}
     found |= {figure.title: figure.of(run) for figure in FIGURES}
     if run["best_step"] is not None:
         found["Best reward"] = wording.point((run["best_step"], run["best_reward"]))

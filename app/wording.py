@@ -1,6 +1,9 @@
 """How figures and states are put into words, the same in the window and in the terminal."""
 
+from datetime import datetime
+
 from ..controller.views import HealthView, Point
+from ..monitors.failures.views import FrameView
 
 UNKNOWN = "-"
 
@@ -31,6 +34,21 @@ def age(seconds: float | None) -> str:
     if hours:
         return f"{hours} h {minutes} min"
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def local_time(utc: str, form: str = "%Y-%m-%d %H:%M:%S") -> str:
+    return datetime.fromisoformat(utc).astimezone().strftime(form)
+
+
+def minute(utc: str | None) -> str:
+    return local_time(utc, "%Y-%m-%d %H:%M") if utc else UNKNOWN
+
+
+def place(frame: FrameView) -> str:
+    """Such as "C:\\bot\\client.py, line 12, in step". A C# frame may have only the last."""
+    line = f"line {frame['line']}" if frame["line"] else None
+    function = f"in {frame['function']}" if frame["function"] else None
+    return ", ".join(filter(None, [frame["file"], line, function]))
 
 
 def size(amount: int | None) -> str:

@@ -7,6 +7,7 @@ This uses argparse because importing a richer parser would take a third of the t
 import argparse
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from ...launchers.fleet_file.location import locate
@@ -73,6 +74,11 @@ def parse(words: Sequence[str]) -> tuple[str, dict[str, Any]]:
     if first in COMMANDS:
         return _parse_command(first, [*rest[1:], *(["--json"] if wants_json(words) else [])])
     return "opening.window", _parse_window(words)
+
+
+def absolute(path: str) -> Path:
+    """A path as it was typed. Windows' shells leave a `~` to the program."""
+    return Path(os.path.abspath(os.path.expanduser(path)))
 
 
 def overview() -> str:

@@ -21,6 +21,7 @@ from ...launchers.plan import LOCAL
 from ...launchers.problems import FleetError
 from ...monitors.failures.exit_codes import describe_exit
 from ...policy.settings import Settings
+from .arguments import absolute
 from .output import CommandError, Output, UsageError, problems_json
 from .setup import in_policy_python
 
@@ -59,7 +60,7 @@ def export(
 
 
 def _destination(file: str) -> Path:
-    out = Path(os.path.abspath(os.path.expanduser(file)))
+    out = absolute(file)
     if out.suffix.lower() != ".onnx" or out.is_dir():
         raise UsageError(f"rlfleet export: name a file that ends in .onnx, not {file!r}.")
     if not out.parent.is_dir():
@@ -77,7 +78,7 @@ def _chosen(name: str | None, policies: list[str]) -> str:
 
 
 def _named(checkpoint: str) -> Path:
-    path = Path(os.path.abspath(os.path.expanduser(checkpoint)))
+    path = absolute(checkpoint)
     file = newest_in(path) if path.is_dir() else path
     if not (file and file.is_file()):
         raise CommandError(f"There is no checkpoint at {path}. Name a step-N.pt or a {BEST}.")

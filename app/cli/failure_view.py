@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterable
 
 from ...monitors.failures.views import FailureView, FrameView
+from .. import wording
 from ..spelling import respelled
 from .output import printable
 
@@ -59,9 +60,7 @@ def code_at(frame: FrameView | None) -> str | None:
 
 
 def place_of(frame: FrameView) -> str:
-    line = f"line {frame['line']}" if frame["line"] else None
-    function = f"in {frame['function']}" if frame["function"] else None
-    return brief(", ".join(filter(None, [frame["file"], line, function])))
+    return brief(wording.place(frame))
 
 
 def brief(text: str) -> str:

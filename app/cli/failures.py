@@ -1,8 +1,8 @@
 """The command that lists each distinct failure of a fleet's latest run once."""
 
 from ...controller.views import FailureGroup
+from ..wording import local_time
 from .failure_view import facts_of, heading_of, labelled, remedies_of
-from .layout import local_time
 from .link import controller
 from .output import Output
 

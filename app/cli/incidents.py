@@ -3,8 +3,8 @@
 from ...controller.views import Evidence, Incident
 from .. import incident_wording
 from ..spelling import respelled
+from ..wording import local_time
 from .failure_view import Fact, code_at, error_of, labelled, restart_of
-from .layout import local_time
 from .link import controller
 from .output import Output
 

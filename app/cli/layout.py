@@ -1,8 +1,7 @@
-"""Lays out tables and times as plain lines."""
+"""Lays out tables and remarks as plain lines."""
 
 import unicodedata
 from collections.abc import Container, Iterable, Sequence
-from datetime import datetime
 
 from .output import printable
 
@@ -26,10 +25,6 @@ def table(
 def remark(subject: str, text: str) -> str:
     """Further lines are indented, so that a host's text cannot pass for another's."""
     return f"{subject}: " + text.replace("\n", "\n  ")
-
-
-def local_time(utc: str) -> str:
-    return f"{datetime.fromisoformat(utc).astimezone():%Y-%m-%d %H:%M:%S}"
 
 
 def _width(text: str) -> int:

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from ...controller.connection import Connection
 from ...controller.views import LogLine
-from .layout import local_time
+from ..wording import local_time
 from .link import controller
 from .output import Output
 

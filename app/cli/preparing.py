@@ -6,7 +6,6 @@ from pathlib import Path
 from ...controller.home import Home
 from ...controller.hosts.roster import Roster
 from ...launchers import templates
-from ...launchers.agent.files import NewerFormatError
 from ...launchers.agent.programs.own_installation import user_environment
 from ...launchers.agent.programs.program import is_script
 from ...launchers.checks import fleet_checks
@@ -52,10 +51,7 @@ def check(output: Output, fleet: str) -> None:
         _conclude(output, findings, "The script is not ready to train.")
         return
     home, path = Home.default(), locate(fleet)
-    try:
-        enrolled = Roster(home).pythons
-    except NewerFormatError as error:
-        raise CommandError(str(error)) from None
+    enrolled = Roster(home).pythons
     surroundings = user_environment(os.environ), enrolled, home.root, home.runs_of(path).name
     _conclude(output, fleet_checks.check(path, *surroundings), "The fleet cannot start.")
 

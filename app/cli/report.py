@@ -1,17 +1,17 @@
 """The command that writes a run's report."""
 
 import os
-from pathlib import Path
 
 from ...launchers.fleet_file.location import locate
 from ..report.gathering import ReportError
 from ..report.saving import save
+from .arguments import absolute
 from .link import controller
 from .output import CommandError, Output
 
 
 def report(output: Output, fleet: str, file: str | None, run: int | None) -> None:
-    target = Path(os.path.abspath(os.path.expanduser(file or ".")))
+    target = absolute(file or ".")
     if file and file.endswith(("/", os.sep)) and not os.path.isdir(target):
         raise CommandError(f"There is no folder {target}. Make it, or choose another place.")
     try:

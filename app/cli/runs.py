@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ...controller.connection import Connection
 from ...controller.past.views import Comparison, RunList, RunSettings, RunView
-from .. import run_wording
+from .. import run_wording, wording
 from ..run_wording import LISTED
 from ..spelling import typed
 from .layout import table
@@ -48,7 +48,7 @@ def _listed(listed: RunList, fleet: str) -> list[str]:
         [
             str(run["number"]),
             run_wording.outcome(run).text.lower(),
-            run_wording.moment(run["started"]),
+            wording.minute(run["started"]),
             *(figure.of(run) for figure in LISTED),
         ]
         for run in oldest_first
@@ -83,7 +83,7 @@ def _described(run: RunView, settings: RunSettings, fleet: str) -> Iterator[str]
         yield from _section("Settings", settings["settings"].items())
     for change in settings["changes"]:
         rows = [(it["key"], " -> ".join(run_wording.sides(it))) for it in change["differences"]]
-        yield from _section(f"Edited at {run_wording.moment(change['time'])}", rows)
+        yield from _section(f"Edited at {wording.minute(change['time'])}", rows)
     yield from _section("Software", settings["software"].items())
 
 

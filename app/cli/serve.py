@@ -23,6 +23,7 @@ from ...launchers.plan import LOCAL
 from ...launchers.ports import holder_of
 from ...launchers.problems import FleetError, Problem
 from ...monitors.failures.exit_codes import describe_exit
+from .arguments import absolute
 from .output import CommandError, Output
 
 _TOKEN = "RLFLEET_SERVER_TOKEN"
@@ -36,7 +37,7 @@ def serve(
 ) -> None:
     path = locate(fleet)
     served = Served(Home.default(), path)
-    folder = _absolute(checkpoints) if checkpoints else served.default_checkpoints
+    folder = absolute(checkpoints) if checkpoints else served.default_checkpoints
     try:
         alone = Alone.load(path, port)
         program = alone.program(served.folder, user_environment(os.environ))
@@ -65,10 +66,6 @@ def serve(
     env = program.env | {name: value for name, value in variables.items() if value}
     argv = [*program.argv, "--checkpoints", str(folder)]
     _run(output, replace(program, argv=argv, env=env), folder, lock)
-
-
-def _absolute(path: str) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(path)))
 
 
 def _refusal(output: Output, problems: list[Problem]) -> CommandError:

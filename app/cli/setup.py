@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 
 from ...controller.home import Home
 from ...launchers.agent.programs.own_installation import own_python, user_environment
@@ -11,6 +10,7 @@ from ...launchers.setup import mlagents
 from ...launchers.setup.policy import PolicyPython
 from ...launchers.setup.workshop import SetupError
 from ..spelling import typed
+from .arguments import absolute
 from .output import CommandError, Output, UsageError
 
 _INTERRUPTED = "Interrupted. Run this again to finish; what was downloaded is kept."
@@ -59,10 +59,7 @@ def _provide(output: Output, own: PolicyPython, *, prove: bool) -> bool:
 
 
 def _mlagents(output: Output, folder: str | None, using: str | None) -> None:
-    if folder:
-        place = Path(os.path.abspath(os.path.expanduser(folder)))
-    else:
-        place = mlagents.default_folder(Home.default().root)
+    place = absolute(folder) if folder else mlagents.default_folder(Home.default().root)
     try:
         built = mlagents.build(place, using, user_environment(os.environ), output.note)
     except SetupError as error:

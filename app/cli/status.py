@@ -2,7 +2,7 @@
 
 from ...controller.connection import Connection, ControllerError
 from ...controller.glance.views import Glance
-from .. import glance_wording, run_wording
+from .. import glance_wording, wording
 from ..spelling import typed
 from .link import controller
 from .output import Output
@@ -17,7 +17,7 @@ def status(output: Output, fleet: str, run: int | None) -> None:
     if glance:
         lines.insert(1, glance_wording.line(glance))
         if glance["ended"]:
-            lines.insert(2, f"Run {glance['run']} ended at {run_wording.moment(glance['ended'])}.")
+            lines.insert(2, f"Run {glance['run']} ended at {wording.minute(glance['ended'])}.")
     if damaged := current.get("damaged_run"):
         lines.insert(1, f"Its latest run, {damaged}, is damaged. See: {typed('runs', fleet)}")
     elif current["run_dir"] is None:

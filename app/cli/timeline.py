@@ -3,7 +3,7 @@
 from ...controller.timeline.tracks import RANKS
 from ...controller.timeline.views import Band, State, Timeline
 from .. import wording
-from .layout import local_time, table
+from .layout import table
 from .link import controller
 from .output import Output, UsageError
 
@@ -40,8 +40,9 @@ def _lines(told: Timeline) -> list[str]:
     since, until = told["since"], told["until"]
     bands = [band for host in told["hosts"] for band in host["processes"]]
     rows = [(band["name"], _cells(band, since, until)) for band in bands]
+    started = wording.local_time(told["started"])
     return [
-        f"From {wording.age(since)} to {wording.age(until)} after {local_time(told['started'])}",
+        f"From {wording.age(since)} to {wording.age(until)} after {started}",
         *table(["PROCESS", "STATES"], rows),
         _LEGEND,
     ]

@@ -58,7 +58,9 @@ def _filled(facts: dict[str, Any], treat: Callable[[str], str]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(at_most=shown, local=_local, percent=_percent, band=_band)
+    environment.filters.update(
+        at_most=shown, local=wording.local_time, percent=_percent, band=_band
+    )
     environment.globals.update(wording=wording, chart=chart, share_up=share_up, SLICES=SLICES)
     return environment.get_template("page.html").render(facts)
 
@@ -123,10 +125,6 @@ def _cut(text: str, limit: int) -> str:
         return text
     head, tail = text[: limit // 3], text[-(limit - limit // 3) :]
     return f"{head} [… {len(text) - limit:,} characters left out …] {tail}"
-
-
-def _local(moment: str, form: str = "%Y-%m-%d %H:%M:%S") -> str:
-    return datetime.fromisoformat(moment).astimezone().strftime(form)
 
 
 def _percent(share: float | None) -> str:

@@ -69,16 +69,18 @@ class Account:
         parts = [("Root exception" if surfaced else "Exception", "", self.exception)]
         if frame := failure["user_frame"] or failure["root_frame"]:
             heading = "Your line" if failure["user_frame"] else "Raised in a library"
-            parts.append((heading, place(frame), frame["source"]))
+            parts.append((heading, wording.place(frame), frame["source"]))
         parts.append(("What to do", "\n".join(filter(None, advice)), ""))
         parts.append((TRACEBACK, "", self.traceback.rstrip()))
         return [part for part in parts if part[1] or part[2]]
 
     def __str__(self) -> str:
-        """As it is copied."""
-        parts = [(f"{heading}:", words, code) for heading, words, code in self.parts]
-        paragraphs = [(self.title, self.facts), *parts]
-        return "\n\n".join("\n".join(filter(None, each)) for each in paragraphs) + "\n"
+        return copied(self.title, self.facts, self.parts)
+
+
+def copied(title: str, facts: str, parts: list[tuple[str, str, str]]) -> str:
+    paragraphs = [(title, facts), *((f"{heading}:", words, code) for heading, words, code in parts)]
+    return "\n\n".join("\n".join(filter(None, each)) for each in paragraphs) + "\n"
 
 
 def of_problem(group: FailureGroup) -> Account:
@@ -102,14 +104,6 @@ def moment(utc: str) -> str:
     then = datetime.fromisoformat(utc).astimezone()
     is_recent = (datetime.now(UTC) - then).days < 6
     return then.strftime("%a %H:%M:%S" if is_recent else "%Y-%m-%d %H:%M:%S")
-
-
-def place(frame: FrameView) -> str:
-    """Such as "C:\\bot\\client.py, line 12, in step". A C# frame may have only the last."""
-    line, function = frame["line"], frame["function"]
-    return ", ".join(
-        filter(None, [frame["file"], f"line {line}" if line else "", function and f"in {function}"])
-    )
 
 
 def short_place(frame: FrameView) -> str:

@@ -56,7 +56,4 @@ class IncidentAccount:
         return [part for part in parts if part[1] or part[2]]
 
     def __str__(self) -> str:
-        """As it is copied."""
-        parts = [(f"{heading}:", words, code) for heading, words, code in self.parts]
-        paragraphs = [(self.title, self.facts), *parts]
-        return "\n\n".join("\n".join(filter(None, each)) for each in paragraphs) + "\n"
+        return accounts.copied(self.title, self.facts, self.parts)

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from ....launchers.fleet_file.fields import Field
 from ....launchers.fleet_file.literals import literal, same
+from ..widgets import dialogs
 from . import typed
 from .pieces import Chooser, Lines, action, line
 
@@ -109,14 +110,9 @@ def browse(
 ) -> None:
     """What lies in `base` is given as a relative path, which also holds on other hosts."""
 
-    def take(paths: list[str]) -> None:
-        path = Path(os.path.normpath(paths[0]))
+    def take(picked: Path) -> None:
+        path = Path(os.path.normpath(picked))
         chosen(path.relative_to(base).as_posix() if path.is_relative_to(base) else str(path))
 
-    dialog = QFileDialog(parent, title, str(base), kinds)
-    modes = QFileDialog.FileMode
-    dialog.setFileMode(modes.ExistingFile if kinds else modes.Directory)
-    dialog.setOption(QFileDialog.Option.DontResolveSymlinks)  # a venv's python is one
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.filesSelected.connect(take)
-    dialog.open()
+    # A venv's python is a link.
+    dialogs.ask_for_path(parent, title, base, kinds, take, keeps_links=True)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSplitter, QVBoxLayout, QWidget
 
 from ....controller.past.views import Comparison, Difference
-from ... import run_wording
+from ... import run_wording, wording
 from ...spelling import respelled
 from ..plots.board import RunPlots
 from ..widgets import theme
@@ -68,7 +68,7 @@ class ComparisonView(QWidget):
         for chooser, number in zip(self.choosers, (one, other), strict=True):
             chooser.clear()
             for run in sound:
-                started = run_wording.moment(run["started"])
+                started = wording.minute(run["started"])
                 chooser.addItem(f"Run {run['number']}, {started}", run["number"])
             chooser.setCurrentIndex(chooser.findData(number))
         self._on_choice()

@@ -149,7 +149,7 @@ def _of_several(chosen: Sequence[RunView]) -> Section:
 def _of_record(settings: RunSettings, incidents: list[Incident]) -> Iterator[Section]:
     if incidents:
         latest = incidents[-_MOST_INCIDENTS:]
-        rows = [(run_wording.moment(each["time"]), each["summary"]) for each in reversed(latest)]
+        rows = [(wording.minute(each["time"]), each["summary"]) for each in reversed(latest)]
         more = len(incidents) - len(latest)
         remark = f"And {more:,} before these. Logs and plots has them all." if more else ""
         yield Section("Incidents", rows, remark)
@@ -161,7 +161,7 @@ def _of_record(settings: RunSettings, incidents: list[Incident]) -> Iterator[Sec
         rows = [
             (each["key"], " → ".join(run_wording.sides(each))) for each in change["differences"]
         ]
-        yield Section("Edited", rows, headings=[run_wording.moment(change["time"])])
+        yield Section("Edited", rows, headings=[wording.minute(change["time"])])
     yield Section("Software", list(settings["software"].items()))
 
 

@@ -14,10 +14,12 @@ from PySide6.QtCore import (
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from ....controller.past.views import RunView
-from ...run_wording import LISTED, moment, outcome
+from ...run_wording import LISTED, outcome
+from ...wording import minute
 from ..widgets import theme
 from ..widgets.marks import mark
-from ..widgets.parts import LEFT, RIGHT, Index, list_rows, tooltip
+from ..widgets.parts import LEFT, RIGHT, Index, tooltip
+from ..widgets.tables import list_rows
 
 _PADDING = 22
 _TOP = QModelIndex()
@@ -33,7 +35,7 @@ class Column(NamedTuple):
 COLUMNS = (
     Column("Run", lambda run: str(run["number"]), itemgetter("number"), LEFT),
     Column("Outcome", lambda run: outcome(run).text, lambda run: outcome(run).text, LEFT),
-    Column("Started", lambda run: moment(run["started"]), itemgetter("started"), LEFT),
+    Column("Started", lambda run: minute(run["started"]), itemgetter("started"), LEFT),
     *(Column(figure.title, figure.of, itemgetter(figure.key)) for figure in LISTED),
 )
 _OUTCOME = 1

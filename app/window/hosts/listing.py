@@ -2,34 +2,29 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QTableWidget, QTableWidgetItem, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ....controller.connection import Connection
 from ....controller.views import HostView
 from ... import host_wording, wording
 from ...spelling import respelled
+from ..overview import Tone
 from ..widgets import dialogs
 from ..widgets.advice import Advice
-from ..widgets.marks import mark
-from ..widgets.parts import LEFT, Card, list_rows
+from ..widgets.parts import Card
+from ..widgets.tables import Listing
 from ..workers import Errands
 from .adding import AddHostDialog
 from .dialog import HostDialog
 
 TITLES = ("Host", "State", "Address", "System", "Last seen", "Detail")
 
-_WIDEST = 240
-
 
 class HostListDialog(HostDialog):
     def __init__(self, connection: Connection, orders: Errands, parent: QWidget) -> None:
         super().__init__("Hosts", connection, orders, parent)
         self._shown: object = None
-        self.table = QTableWidget(0, len(TITLES))
-        list_rows(self.table)
-        self.table.setHorizontalHeaderLabels(TITLES)
-        self.table.horizontalHeader().setDefaultAlignment(LEFT)
-        self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.table = Listing(TITLES)
         self.card = Card("Hosts", self.table)
         self.warnings = Advice()
         self.remove = self.add_button("Remove…", self._ask_to_remove)
@@ -61,28 +56,22 @@ class HostListDialog(HostDialog):
 
     def _fill(self, hosts: list[HostView]) -> None:
         selected, names = self.selected, [host["name"] for host in hosts]
-        self.table.setRowCount(len(hosts))
-        for row, host in enumerate(hosts):
-            sign = self.session.overview.sign(host)
-            cells = [
-                host["name"],
-                sign.text,
-                host["address"] or wording.UNKNOWN,
-                host_wording.system(host),
-                host_wording.last_seen(host),
-                " ".join(" ".join(host_wording.remarks(host)).split()),
-            ]
-            items = [QTableWidgetItem(cell) for cell in cells]
-            items[TITLES.index("State")].setIcon(mark(sign.tone))
-            for column, item in enumerate(items):
-                self.table.setItem(row, column, item)
-        for column in range(len(TITLES) - 1):
-            self.table.resizeColumnToContents(column)
-            self.table.setColumnWidth(column, min(self.table.columnWidth(column) + 8, _WIDEST))
+        self.table.display([self._row(host) for host in hosts])
         if selected in names and selected != self.selected:
             self.table.selectRow(names.index(selected))
         elif selected not in names:
             self.table.selectRow(0)
+
+    def _row(self, host: HostView) -> tuple[Tone, list[str]]:
+        sign = self.session.overview.sign(host)
+        return sign.tone, [
+            host["name"],
+            sign.text,
+            host["address"] or wording.UNKNOWN,
+            host_wording.system(host),
+            host_wording.last_seen(host),
+            " ".join(" ".join(host_wording.remarks(host)).split()),
+        ]
 
     def _render_selection(self) -> None:
         overview = self.session.overview

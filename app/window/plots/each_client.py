@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from ... import wording
-from .choices import title_of
 from .client_rewards import ClientRewards
 from .curve import Axis, Drawing, Stretch
 from .envelope import Numbers
@@ -55,16 +55,8 @@ class EachClient(Subject):
         ]
         if rest := [row for row in range(len(names)) if row not in named]:
             lines.append(line(wording.count(len(rest), "other" if named else "client"), None, rest))
-        return Picture(
-            title_of(self.pin),
-            stretch,
-            lines,
-            self._flags(stretch, width),
-            self.pin in self._choices.logarithmic,
-            source.started,
-            self._gaze.moment("time"),
-            np.vstack([times, extremes])[:, ~np.isnan(extremes[0])],
-        )
+        band = np.vstack([times, extremes])[:, ~np.isnan(extremes[0])]
+        return replace(self._picture_of(lines, stretch, width, source.started), band=band)
 
     @property
     def _rewards(self) -> ClientRewards:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QFontInfo
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ....controller.connection import ControllerError
-from ..widgets import theme
+from ..widgets import dialogs, theme
 from ..workers import Courier, Errands
 from .exporting import FORMATS, PLOT_SIZE, SHARPNESS, Sheet, Table, write_csv, write_png, write_svg
 from .sources import Sources
@@ -34,14 +34,12 @@ class Exporter(QObject):
         if not any(subjects()):
             self.told.emit("There is nothing to export yet: no plot has a point.")
             return
-        kind = f"{FORMATS[format]} (*.{format})"
-        dialog = QFileDialog(parent, "Export plots", str(self._folder), kind)
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)  # which asks before replacing
-        dialog.setDefaultSuffix(format)
-        dialog.selectFile(f"plots.{format}")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.filesSelected.connect(lambda paths: self.save(format, subjects(), Path(paths[0])))
-        dialog.open()
+
+        def chosen(target: Path) -> None:
+            self.save(format, subjects(), target)
+
+        usual = self._folder / f"plots.{format}"
+        dialogs.ask_where_to_save(parent, "Export plots", usual, FORMATS[format], chosen)
 
     def save(self, format: str, subjects: Sequence[Subject], target: Path) -> None:
         if not (subjects := [each for each in subjects if each]):

@@ -66,13 +66,19 @@ class Subject:
             drawing = strand.draw(stretch, int(width * sharpness), smoothing)
             read = partial(_read, label, strand, source, smoothing)
             lines.append(Line(label, look, drawing, read, strand.has_ended))
+        started = self._first.started if self._first and len(self._shown) == 1 else None
+        return self._picture_of(lines, stretch, width, started)
+
+    def _picture_of(
+        self, lines: list[Line], stretch: Stretch, width: int, started: float | None
+    ) -> Picture:
         return Picture(
             title_of(self.pin),
             stretch,
             lines,
             self._flags(stretch, width),
             self.pin in self._choices.logarithmic,
-            self._first.started if self._first and len(self._shown) == 1 else None,
+            started,
             self._gaze.moment(self.axis),
         )
 

@@ -9,8 +9,6 @@ from PySide6.QtWidgets import (
     QDialog,
     QHBoxLayout,
     QLineEdit,
-    QTableWidget,
-    QTableWidgetItem,
     QVBoxLayout,
     QWidget,
 )
@@ -19,9 +17,10 @@ from ....controller.alerts.views import AddressView, AlertsView, ResumeView
 from ....controller.connection import Connection, ControllerError
 from ... import alert_wording
 from ...spelling import respelled
+from ..overview import Tone
 from ..widgets import dialogs
-from ..widgets.marks import mark
-from ..widgets.parts import LEFT, Card, Switch, button, list_rows, paragraph
+from ..widgets.parts import Card, Switch, button, paragraph
+from ..widgets.tables import Listing
 from ..workers import Courier, Errands, spawn
 
 TITLES = ("Number", "Service", "Address", "State", "Last sent")
@@ -49,11 +48,7 @@ class AlertsDialog(QDialog):
         self._resuming: ResumeView | None = None
         self._under_way: set[str] = set()
 
-        self.table = QTableWidget(0, len(TITLES))
-        list_rows(self.table)
-        self.table.setHorizontalHeaderLabels(TITLES)
-        self.table.horizontalHeader().setDefaultAlignment(LEFT)
-        self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.table = Listing(TITLES)
         self.card = Card("Alerts", self.table)
         self.address = QLineEdit(placeholderText="Paste an address")
         self.address.setAccessibleName("Address")
@@ -149,23 +144,7 @@ class AlertsDialog(QDialog):
 
     def _show(self, listed: AlertsView) -> None:
         self._addresses = listed["addresses"]
-        self.table.setRowCount(len(self._addresses))
-        for row, address in enumerate(self._addresses):
-            cells = [
-                str(address["number"]),
-                address["service"],
-                address["address"],
-                alert_wording.state(address).capitalize(),
-                alert_wording.last_sent(address).capitalize(),
-            ]
-            items = [QTableWidgetItem(cell) for cell in cells]
-            tone = "bad" if address["failure"] else "good" if address["last_sent"] else "idle"
-            items[TITLES.index("State")].setIcon(mark(tone))
-            for column, item in enumerate(items):
-                self.table.setItem(row, column, item)
-        for column in range(len(TITLES) - 1):
-            self.table.resizeColumnToContents(column)
-            self.table.setColumnWidth(column, self.table.columnWidth(column) + 16)
+        self.table.display(list(map(_row, self._addresses)))
         if not self.table.selectedItems():
             self.table.selectRow(0)
         self.card.remark.display("\n".join(alert_wording.failures(self._addresses)))
@@ -186,3 +165,14 @@ class AlertsDialog(QDialog):
             self.resume.setChecked(bool(self._resuming and self._resuming["resume_at_logon"]))
         for words in (self.refusal, self.resume_warning):
             words.setVisible(bool(words.text()))
+
+
+def _row(address: AddressView) -> tuple[Tone, list[str]]:
+    tone = "bad" if address["failure"] else "good" if address["last_sent"] else "idle"
+    return tone, [
+        str(address["number"]),
+        address["service"],
+        address["address"],
+        alert_wording.state(address).capitalize(),
+        alert_wording.last_sent(address).capitalize(),
+    ]

@@ -36,9 +36,11 @@ class Commands:
         wizard.open()
 
     def choose_fleet(self) -> None:
-        dialogs.ask_for_fleet(
-            self._window, self._folder, lambda path: self._open(lambda: path, path)
-        )
+        def chosen(path: Path) -> None:
+            self._open(lambda: path, path)
+
+        kinds = "Fleet files (*.toml);;All files (*)"
+        dialogs.ask_for_path(self._window, "Open fleet", self._folder, kinds, chosen)
 
     def open_demo(self, *, start: bool = False) -> None:
         from ...demo import demo_fleet
@@ -81,10 +83,12 @@ class Commands:
         ShortcutDialog(pages.session if pages else None, self._window.errands, self._window).open()
 
     def choose_log(self) -> None:
-        dialogs.ask_for_log(self._window, self._run_folder or self._folder, self._take_file)
+        folder, kinds = self._run_folder or self._folder, "All files (*);;Logs (*.log *.txt)"
+        dialogs.ask_for_path(self._window, "Explain a log", folder, kinds, self._take_file)
 
     def choose_recording(self) -> None:
-        dialogs.ask_for_recording(self._window, self._folder, self._take_file)
+        folder, kinds = self._folder, "Recordings (*.demo)"
+        dialogs.ask_for_path(self._window, "Check a recording", folder, kinds, self._take_file)
 
     def add_host(self) -> None:
         from ..hosts.adding import AddHostDialog
@@ -107,7 +111,7 @@ class Commands:
         KeysDialog(self._window).open()
 
     def show_doctor(self) -> None:
-        from ..doctor_dialog import DoctorDialog
+        from .doctor_dialog import DoctorDialog
 
         DoctorDialog(self._connection.home.root, self._window).open()
 

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ....controller.connection import Connection, ControllerError
 from ...report.naming import file_name
 from ..overview import Notice
 from ..session import Session
+from ..widgets import dialogs
 from ..workers import Courier, Errands
 
 _REMINDER = "Secrets are masked, but look it over before you pass it on."
@@ -27,15 +27,12 @@ class ReportSaver:
         if not session.run_folder:
             return
         fleet = session.fleet
-        dialog = QFileDialog(parent, "Save report", str(fleet.parent), "Web pages (*.html)")
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)  # which asks before replacing
-        dialog.setDefaultSuffix("html")
-        dialog.selectFile(file_name(session.name, session.run_folder))
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.filesSelected.connect(
-            lambda paths: self._errands.add(partial(self._save, fleet, Path(paths[0]), tell))
-        )
-        dialog.open()
+
+        def chosen(target: Path) -> None:
+            self._errands.add(partial(self._save, fleet, target, tell))
+
+        usual = fleet.with_name(file_name(session.name, session.run_folder))
+        dialogs.ask_where_to_save(parent, "Save report", usual, "Web pages", chosen)
 
     def _save(self, fleet: Path, target: Path, tell: Callable[[Notice], object]) -> None:
         from ...report.gathering import ReportError

@@ -58,26 +58,33 @@ def confirm(parent: QWidget, question: str, verb: str, act: Callable[[], object]
 
 
 def ask_for_folder(parent: QWidget, title: str, chosen: Callable[[Path], object]) -> None:
-    dialog = QFileDialog(parent, title, str(Path.home()))
-    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    ask_for_path(parent, title, Path.home(), "", chosen)
+
+
+def ask_for_path(
+    parent: QWidget,
+    title: str,
+    folder: Path,
+    kinds: str,
+    chosen: Callable[[Path], object],
+    *,
+    keeps_links: bool = False,
+) -> None:
+    """`kinds` are those of the files to offer; with none it asks for a folder."""
+    dialog, modes = QFileDialog(parent, title, str(folder), kinds), QFileDialog.FileMode
+    dialog.setFileMode(modes.ExistingFile if kinds else modes.Directory)
+    dialog.setOption(QFileDialog.Option.DontResolveSymlinks, keeps_links)
     _open(dialog, chosen)
 
 
-def ask_for_fleet(parent: QWidget, folder: Path, chosen: Callable[[Path], object]) -> None:
-    dialog = QFileDialog(parent, "Open fleet", str(folder), "Fleet files (*.toml);;All files (*)")
-    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    _open(dialog, chosen)
-
-
-def ask_for_log(parent: QWidget, folder: Path, chosen: Callable[[Path], object]) -> None:
-    dialog = QFileDialog(parent, "Explain a log", str(folder), "All files (*);;Logs (*.log *.txt)")
-    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    _open(dialog, chosen)
-
-
-def ask_for_recording(parent: QWidget, folder: Path, chosen: Callable[[Path], object]) -> None:
-    dialog = QFileDialog(parent, "Check a recording", str(folder), "Recordings (*.demo)")
-    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+def ask_where_to_save(
+    parent: QWidget, title: str, usual: Path, kind: str, chosen: Callable[[Path], object]
+) -> None:
+    """`kind` names files with the suffix of `usual`. It asks before replacing one."""
+    dialog = QFileDialog(parent, title, str(usual.parent), f"{kind} (*{usual.suffix})")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(usual.suffix)
+    dialog.selectFile(usual.name)
     _open(dialog, chosen)
 
 

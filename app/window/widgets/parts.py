@@ -24,7 +24,6 @@ from PySide6.QtWidgets import (
     QPushButton,
     QSizePolicy,
     QStackedLayout,
-    QTableView,
     QTextEdit,
     QVBoxLayout,
     QWidget,
@@ -67,22 +66,6 @@ def button(text: str, action: Callable[[], object], look: str = "") -> QPushButt
     result.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     result.clicked.connect(lambda: action())
     return result
-
-
-def list_rows(view: QTableView) -> None:
-    """Make a table a plain list, of which one row is selected."""
-    view.setObjectName("bare")
-    view.setShowGrid(False)
-    view.setWordWrap(False)
-    view.setTabKeyNavigation(False)
-    view.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-    view.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-    view.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-    view.verticalHeader().hide()
-    view.verticalHeader().setDefaultSectionSize(view.fontMetrics().height() + 14)
-    view.horizontalHeader().setStretchLastSection(True)
-    view.horizontalHeader().setSectionsClickable(False)
-    view.horizontalHeader().setHighlightSections(False)
 
 
 class Passage(QTextEdit):

@@ -3,8 +3,8 @@
 import pytest
 from PySide6.QtGui import QGuiApplication
 
-from rlfleet.app.window import doctor_dialog
-from rlfleet.app.window.doctor_dialog import DoctorDialog
+from rlfleet.app.window.shell import doctor_dialog
+from rlfleet.app.window.shell.doctor_dialog import DoctorDialog
 
 
 def consulted(open_window):

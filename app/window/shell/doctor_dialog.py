@@ -11,17 +11,17 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QPlainTextEdit, QVBoxLayout, QWidget
 
-from ...launchers.agent.doctor.results import anonymous
-from ...launchers.agent.doctor.spawning import last_words
-from ...launchers.agent.programs.own_installation import own_python
-from ..doctor import wording
-from .overview import Sign
-from .widgets import theme
-from .widgets.parts import Busy, Light, button, paragraph
-from .workers import Courier, spawn
+from ....launchers.agent.doctor.results import anonymous
+from ....launchers.agent.doctor.spawning import last_words
+from ....launchers.agent.programs.own_installation import own_python
+from ...doctor import wording
+from ..overview import Sign
+from ..widgets import theme
+from ..widgets.parts import Busy, Light, button, paragraph
+from ..workers import Courier, spawn
 
 if TYPE_CHECKING:
-    from ..doctor.report import Report
+    from ...doctor.report import Report
 
 _COMMAND = ("-X", "utf8", "-P", "-m", "rlfleet.app.cli", "doctor", "--json")
 _PURPOSE = (

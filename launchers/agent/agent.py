@@ -18,6 +18,7 @@ from .statement import RunOrder, Statement, Verdict
 from .supervision import AT_REST
 from .system import desktop, heap, vitals
 from .system.awake import Awake
+from .threads import off_loop
 from .training import results
 from .troubles.crash_dialogs import CrashDialogs
 from .troubles.stacks import ASK_STACKS
@@ -136,13 +137,10 @@ class Agent:
             await dialogs.look({p: pids[p] for p in pids if p.attempt is attempts[p]})
 
     async def take_vitals(self) -> None:
-        loop = asyncio.get_running_loop()
         while True:
             await asyncio.sleep(until_next(_VITALS_INTERVAL))
             heap.trim()
-            self._vitals = (
-                await loop.run_in_executor(None, vitals.read, self.folder) if self._runs else {}
-            )
+            self._vitals = await off_loop(vitals.read, self.folder) if self._runs else {}
             self._last_snapshot = None  # a trend needs its readings, even if they are alike
 
     def _view(self) -> dict[str, Any]:

@@ -7,7 +7,6 @@ import dataclasses
 import os
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Callable
 
@@ -18,7 +17,7 @@ from .heartbeats import HeartbeatFile, Silence
 from .hook import Hook
 from .listening import Listening
 from .machine import Machine
-from .output import OutputReader
+from .pipes import DRAIN_TIME, Pipes
 from .preparation import Preparation
 from .programs.program import LaunchError, Program
 from .programs.software import software_of
@@ -26,12 +25,11 @@ from .record import Record
 from .reports import Inbox
 from .statement import Launch, ProcessSpec
 from .supervision import Trouble
+from .threads import off_loop
 from .trees.tree import Tree
 from .troubles.evidence import Evidence
 from .troubles.inquest import Inquest, Owner
 
-# The tree is gone by then, so only a stranger that was handed a pipe can keep it open this long.
-_DRAIN_TIME = 2.0
 _SAVING_POLL = 0.1
 _MARK = b'{"mark"'  # a save or a resume, which is no progress
 
@@ -155,11 +153,11 @@ class Attempt:
         else:
             self._note(f"Attempt {self._number} started, pid {self.tree.root.pid}")
             self.silence.skip(time.monotonic())
-            software = asyncio.get_running_loop().run_in_executor(None, software_of, program)
+            software = off_loop(software_of, program)
             software.add_done_callback(lambda it: self._record.software(self._number, it.result()))
             return await self._watch(self.tree, on_launch)
         finally:
-            await inbox.close(_DRAIN_TIME)
+            await inbox.close(DRAIN_TIME)
             self._heartbeats.remove()
             self.hook.close()
 
@@ -175,23 +173,18 @@ class Attempt:
         return dataclasses.replace(program, env=self.hook.equip(env, self._machine))
 
     async def _watch(self, tree: Tree, on_launch: Callable[[], None]) -> Trouble | None:
-        loop = asyncio.get_running_loop()
         following, saves = self._preparation.following, self._preparation.saves
-        out, err = (OutputReader(partial(self._output, stream)) for stream in ("out", "err"))
-        pipes: list[asyncio.BaseTransport] = []
+        pipes = Pipes(self._output)
         reading = following and asyncio.ensure_future(following.run())
         saving = saves and asyncio.ensure_future(saves.follow())
         try:
-            pipes.append((await loop.connect_read_pipe(lambda: out, tree.root.stdout))[0])
-            pipes.append((await loop.connect_read_pipe(lambda: err, tree.root.stderr))[0])
+            await pipes.connect(tree)
             on_launch()
             await self._see_through(tree)
         finally:
             await tree.kill()
             self.tree = None
-            await asyncio.wait([out.closed, err.closed], timeout=_DRAIN_TIME)
-            for pipe in pipes:
-                pipe.close()
+            await pipes.close()
             if following and reading:
                 reading.cancel()
                 await following.finish()
@@ -207,7 +200,7 @@ class Attempt:
             self.inquest.name_after_effects()
             return None
         self.listen()
-        trouble = await self.inquest.cause_of_end(code, out, err)
+        trouble = await self.inquest.cause_of_end(code, pipes.out, pipes.err)
         lasted = time.monotonic() - self.began
         self._preparation.resumption.ended(trouble, lasted, self.made_progress)
         return trouble

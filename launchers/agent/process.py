@@ -5,31 +5,23 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Coroutine
 
 from .attempt import Attempt
 from .companions.companion import CompanionAttempt
-from .companions.interlude import Interlude
-from .companions.pairing import NOT_READY
+from .readiness import Readiness
 from .record import Record
 from .renewal import Renewal
-from .seat import Seat
-from .server_watch import NOT_UP
 from .statement import Launch, ProcessOrder
 from .supervision import ALIVE, AT_REST, Change, Standing, State, Supervision, Trouble
 from .system import desktop
 from .training.results import Results
-from .trees.system import gone
 from .usage import Usage
 
 if TYPE_CHECKING:
     from .run import Run
 
-_LEFTOVER_TIME = 5.0  # for Windows to finish killing what the last agent's jobs held
-_DESKTOP_INTERVAL = 1.0
-_COMPANION_INTERVAL = 0.1
 _UNLOCK = (
     "It starts again by itself. Turn off the screen lock, and leave Remote Desktop without"
     " locking: docs/vms.md says how."
@@ -57,12 +49,10 @@ class Process:
         )
         self.result_files = Results(self.record.folder, self.note)
         self.renewal = Renewal(self)
-        self._seat = Seat(self, run.server)
-        self._interlude = Interlude(run.machine, self.record, self._occupied)
         self._run = run
-        self._is_held_up = False
         self._task: asyncio.Future[None] | None = None
-        standing, self._leftover = self.record.recall()
+        standing, leftover = self.record.recall()
+        self._readiness = Readiness(self, run, leftover)
         standing = standing or Standing()
         standing.attempt = max(standing.attempt, order.attempt)
         if standing.attempt:  # it was down while there was no agent, as after a reboot
@@ -73,7 +63,7 @@ class Process:
             standing.state = State.STOPPED  # its game did not, and is adopted again
         self.supervision = Supervision(order, run.order.auto_restart, self._changed, standing)
         if self.state in ALIVE:
-            self.note(f"Attempt {self._number} {_ORPHANED.summary}; its last lines may be missing")
+            self.note(f"Attempt {self.number} {_ORPHANED.summary}; its last lines may be missing")
             self.supervision.ended(_ORPHANED)
 
     @property
@@ -82,7 +72,7 @@ class Process:
 
     @property
     def is_at_rest(self) -> bool:
-        return self.state in AT_REST and not self._interlude.is_busy
+        return self.state in AT_REST and not self._readiness.is_busy
 
     @property
     def is_in_trouble(self) -> bool:
@@ -93,11 +83,12 @@ class Process:
         return bool(self.attempt and self.attempt.hook.waits_for_server)
 
     @property
-    def _number(self) -> int:
+    def number(self) -> int:
+        """Of its latest attempt."""
         return self.supervision.standing.attempt
 
     @property
-    def _environment(self) -> dict[str, str]:
+    def environment(self) -> dict[str, str]:
         return self._run.order.environment or self._run.machine.environment
 
     @property
@@ -115,13 +106,13 @@ class Process:
             "state": (State.STOPPING if is_leaving else self.state).value,
             "detail": self.supervision.standing.detail or (attempt.detail if attempt else ""),
             "awaits_answer": self.waits_for_server and self._run.server.takes_connections(),
-            "held_up": self._is_held_up and self.state is State.WAITING,
+            "held_up": self._readiness.is_held_up and self.state is State.WAITING,
             "listens_at": attempt and attempt.listening.found,
             "stalled": bool(hang and hang.trigger != "probe"),
             "turn": self.renewal.turn,
             "folder": self._latest and self._latest.folder,
             "pid": pid,
-            "attempt": self._number,
+            "attempt": self.number,
             "heartbeat_age": None if beat is None else round(time.monotonic() - beat, 3),
             "cpu_percent": usage and usage.cpu_percent,
             "memory_bytes": usage and usage.memory_bytes,
@@ -172,7 +163,7 @@ class Process:
     def _recover(self, at_work_at: float) -> None:
         if self._troubled_at is not None and self._troubled_at <= at_work_at:
             self._troubled_at = None
-            self.record.event("recovered", self._number, {"time": self.record.now()})
+            self.record.event("recovered", self.number, {"time": self.record.now()})
 
     def judge_silence(self) -> None:
         if self.attempt:
@@ -204,6 +195,16 @@ class Process:
         trouble = replace(trouble, server_away=self._has_lost_its_server())
         self.note(f"Warning: it {trouble.summary}")
         self._put_on_record(Change(self.state, self.state, trouble, "reported"))
+
+    def note(self, text: str) -> None:
+        self.record.note(self.number, text)
+
+    def localise(self, launch: Launch) -> Launch:
+        run = self._run
+        return run.workplace.localise(launch, run.order, run.server.place(self.spec))
+
+    def desktop_obstacle(self) -> str | None:
+        return desktop.obstacle() if self.spec.desktop else None
 
     def _put_on_record(self, change: Change) -> None:
         moment = self.record.change(change, self.supervision.standing)
@@ -249,75 +250,15 @@ class Process:
     def _new_attempt(self) -> Attempt:
         machine, catalogue = self._run.machine, self._run.catalogue()
         if self.spec.role == "companion":
-            return CompanionAttempt(self._number, machine, catalogue, self)
-        return Attempt(self._number, self.spec, machine, self.record, catalogue, self)
+            return CompanionAttempt(self.number, machine, catalogue, self)
+        return Attempt(self.number, self.spec, machine, self.record, catalogue, self)
 
     def _begin(self, work: Coroutine[Any, Any, None]) -> None:
         self._task = asyncio.ensure_future(work)
 
     async def _wait(self) -> None:
-        if self._leftover:
-            with suppress(asyncio.TimeoutError):
-                await asyncio.wait_for(gone(self._leftover), _LEFTOVER_TIME)
-            self._leftover = None
-        run = self._run
-        await run.turn(self._blocked)
-        if self.spec.launch.in_copy:
-            ordered = self.supervision.standing.was_ordered
-            if note := await run.workplace.copy(run.order, run.folder, ordered, self._blocked):
-                self.note(f"The fleet's folder is up to date: {note}")
-        if self._number and (self.spec.launch.before_restart or self.spec.restart_delay):
-            await self._between_attempts()
-        while True:
-            if self.spec.player_port:
-                await self._seat.vacant(self._blocked)
-            elif self.spec.role == "client":
-                await run.server.reached(self.spec, self._blocked)
-            if not await self._had_to_wait():
-                break
-        self._is_held_up = False
+        await self._readiness.reached()
         self.supervision.clear()
-
-    async def _between_attempts(self) -> None:
-        """A bot can leave its match without the server, but not without its game."""
-        await self._had_to_wait()
-        try:
-            launch = self._localise(self.spec.launch)
-            await self._interlude.play(self._number, self.spec, launch, self._environment)
-        except Exception:
-            log.exception("What comes before a restart of %s went wrong", self.spec.name)
-        finally:
-            self._run.on_change(self)
-
-    async def _had_to_wait(self) -> bool:
-        """For a desktop, or for its companion."""
-        waited = False
-        while True:
-            if obstacle := self._desktop_obstacle():
-                reason, pause = f"waiting for a desktop: {obstacle}", _DESKTOP_INTERVAL
-            elif lack := self._run.pairing.lack(self):
-                reason, pause = lack, _COMPANION_INTERVAL
-            else:
-                return waited
-            if not waited or reason != self.supervision.standing.detail:
-                self._blocked(reason)
-            waited = True
-            await asyncio.sleep(pause)
-
-    def _desktop_obstacle(self) -> str | None:
-        return desktop.obstacle() if self.spec.desktop else None
-
-    def _blocked(self, reason: str) -> None:
-        self._is_held_up = reason not in (NOT_UP, NOT_READY)
-        if self._is_held_up and reason != self.supervision.standing.detail:
-            self.note(f"Not started yet: {reason}")
-        self.supervision.blocked(reason)
-        self._run.on_change(self)
-
-    def _occupied(self, step: str) -> None:
-        """Unlike being blocked, this excuses none of its deaths."""
-        self._is_held_up, self.supervision.standing.detail = False, step
-        self._run.on_change(self)
 
     async def _back_off(self) -> None:
         await asyncio.sleep(self.supervision.delay)
@@ -325,29 +266,22 @@ class Process:
 
     async def _launch(self, attempt: Attempt) -> None:
         try:
-            trouble = await attempt.run(self._localise, self._environment, self._launched)
+            trouble = await attempt.run(self.localise, self.environment, self._launched)
         except Exception as error:  # a fault of ours must not take the other processes with it
-            log.exception("Attempt %d of %s went wrong", self._number, self.spec.name)
+            log.exception("Attempt %d of %s went wrong", self.number, self.spec.name)
             trouble = Trouble("exit", f"was ended by a fault in RL Fleet's agent: {error!r}")
         self.attempt = None
-        if trouble and (obstacle := self._desktop_obstacle()):
+        if trouble and (obstacle := self.desktop_obstacle()):
             self.pause(obstacle)  # it noticed before we did
         if trouble and trouble.fault == "network" and self._run.server.lacks_its_tunnel:
             trouble = replace(trouble, advice=_NO_TUNNEL)
         self.supervision.ended(trouble, server_away=self._has_lost_its_server())
 
-    def _localise(self, launch: Launch) -> Launch:
-        run = self._run
-        return run.workplace.localise(launch, run.order, run.server.place(self.spec))
-
     def _launched(self) -> None:
         if self.attempt:
-            self.result_files.follow(self.attempt, self._number)
+            self.result_files.follow(self.attempt, self.number)
         if self.spec.probed or self.spec.ready:
             self.record.remember(self.supervision.standing, self._pid)
             self._run.on_change(self)
         else:
             self.supervision.ready()
-
-    def note(self, text: str) -> None:
-        self.record.note(self._number, text)

@@ -6,12 +6,13 @@ import ntpath
 import re
 
 from ..programs.program import LaunchError
+from ..programs.startable import BATCH
 
 _PLAIN = re.compile(r"[\w#$*+\-./:?@\\]+")
 
 
 def is_batch(program: str) -> bool:
-    return program.lower().endswith((".bat", ".cmd"))
+    return program.lower().endswith(BATCH)
 
 
 def through_cmd(argv: list[str], env: dict[str, str]) -> tuple[str, dict[str, str]]:

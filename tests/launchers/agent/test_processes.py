@@ -5,7 +5,10 @@ import sys
 import psutil
 import pytest
 
+from rlfleet.launchers.agent.files import write_json
+from rlfleet.launchers.agent.statement import Launch, ProcessSpec
 from rlfleet.launchers.agent.system import locks
+from tests.launchers.agent.scripted import Client
 from tests.waiting import alive, wait_for
 
 # Prints its pid, then that of a grandchild that has left its parent, its session or console,
@@ -351,3 +354,19 @@ def test_an_agent_shows_its_token_to_no_other_certificate(own_host):
     own_host.start_agent()
     wait_for(lambda: "certificate" in own_host.log(), "the agent to say why")
     assert own_host.hellos == []
+
+
+def test_an_error_while_a_process_waits_is_shown_and_got_over(own_host, tmp_path):
+    own_host.start_agent()
+    launch = Launch([sys.executable, "-c", SAVES_ON_CTRL_C], str(tmp_path), in_copy=True)
+    client = Client(own_host, "run", ProcessSpec("game", "client", "vm", launch))
+    client.order(wanted=False)
+    client.wait_until(state="stopped")
+    mark = own_host.folder / "runs" / "run" / "copy.json"
+    write_json(mark, 99, {})
+
+    client.order()
+    assert "copy.json" in client.wait_until(state="waiting", held_up=True)["detail"]
+
+    write_json(mark, 1, {"edition": 0})
+    client.wait_until(state="running")

@@ -1,12 +1,14 @@
 """Memory, threads and handles stay flat in every long-lived process."""
 
-import os
 import statistics
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
+from ...gauges import own_mebibytes
 from ..census import Resident
 
 SHORTEST_LIFE = 24  # readings; in a shorter one, a leak cannot be told from warming up
@@ -31,7 +33,7 @@ class Footprints:
 
     def read(self, residents: list[Resident], now: float) -> None:
         for each in residents:
-            with suppress(OSError, KeyError):  # it is gone, or going
+            with suppress(psutil.Error, OSError):  # it is gone, or going
                 reading = now, _footprint(each.pid)
                 self._readings.setdefault(each, []).append(reading)
 
@@ -52,12 +54,9 @@ class Footprints:
 
 
 def _footprint(pid: int) -> Footprint:
-    """Not the resident size, which also falls when the system takes back pages of files."""
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    status = {name: rest.split() for name, _, rest in (line.partition(":") for line in lines)}
-    kibibytes = int(status["RssAnon"][0]) + int(status["VmSwap"][0])
-    handles = len(os.listdir(f"/proc/{pid}/fd"))
-    return Footprint(kibibytes / 1024, int(status["Threads"][0]), handles)
+    assert sys.platform == "linux"
+    process = psutil.Process(pid)
+    return Footprint(own_mebibytes(process), process.num_threads(), process.num_fds())
 
 
 def _median(readings: list[tuple[float, Footprint]]) -> Footprint:

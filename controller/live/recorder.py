@@ -85,14 +85,14 @@ class Recorder:
             else:
                 self._take_events(process, spool, lines, end)
         except (OSError, sqlite3.Error) as error:
-            if not self.is_failing:
+            was_failing, self.is_failing = self.is_failing, not self._store.may_pass(error)
+            if self.is_failing and not was_failing:
                 log.warning("Cannot store to %s: %s", self._store.folder, error)
-            self.is_failing = True
             with suppress(sqlite3.Error):
                 self.recall()
-        else:
-            self.is_failing = False
-        return not self.is_failing
+            return False
+        self.is_failing = False
+        return True
 
     def take_rows(
         self, rows: Sequence[tuple[int, dict[str, float]]], attempt: int, leads: bool

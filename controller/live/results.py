@@ -70,8 +70,7 @@ class Follower:
             is_last = self._is_last.is_set()
             if (link := host.link) and self._run.view_of(self._server):
                 with suppress(LinkError):
-                    await self._look(link, is_last)
-                    self.is_done = is_last
+                    self.is_done = await self._look(link, is_last) and is_last
                     if self.is_done or self._notes[self._told :]:
                         link.send(TELL_NOTES, run=self._run.key, notes=self._notes[self._told :])
                         self._told = len(self._notes)
@@ -82,8 +81,8 @@ class Follower:
                     async with asyncio.timeout(_PAUSE):
                         await self._is_last.wait()
 
-    async def _look(self, link: Link, is_last: bool) -> None:
-        """Only a broken link keeps a run from closing."""
+    async def _look(self, link: Link, is_last: bool) -> bool:
+        """False if it met a passing lock. Only that, or a broken link, keeps a run from closing."""
         try:
             answer, _ = await link.ask(
                 ASK_LIST,
@@ -112,6 +111,8 @@ class Follower:
                 self._intake = Intake(
                     self._run.store.results, self._run.recorder, self._server.name
                 )
+            return not self._run.store.may_pass(error)
+        return True
 
     async def _catch_up(self, link: Link, is_last: bool) -> None:
         folders: dict[str, list[_Listed]] = {}

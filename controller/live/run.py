@@ -226,12 +226,12 @@ class LiveRun:
         if self.verdicts:
             self.verdicts.close()
             self.verdicts = None
-        self.outages.catch_up()
         try:
             if not self.order.lingers:
                 self.store.end(self.order.outcome, self.order.auto_restart)
         except sqlite3.Error as error:
             log.warning("The end of %s could not be stored: %s", self.order.run, error)
+        self.outages.catch_up()  # after the end, which has waited out any lock
 
     def _present(self) -> list[Host]:
         absent = self.absent

@@ -11,6 +11,7 @@ from urllib.parse import quote
 FILE_NAME = "run.sqlite"
 
 _NO_INDEX = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
+_LONG_PATIENCE = 5.0
 
 
 def connect_to_read(folder: Path) -> sqlite3.Connection:
@@ -36,6 +37,26 @@ def at_one_moment(db: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
     db.execute("BEGIN")
     with db:
         yield db
+
+
+def wait_for_locks(db: sqlite3.Connection, seconds: float) -> None:
+    db.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+
+
+@contextmanager
+def patient_transaction(db: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
+    """For a rare write that nobody tries again, and that so has to wait out a lock."""
+    (usual,) = db.execute("PRAGMA busy_timeout").fetchone()
+    wait_for_locks(db, _LONG_PATIENCE)
+    try:
+        with db:
+            yield db
+    finally:
+        wait_for_locks(db, usual / 1000)
+
+
+def is_a_lock(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
 
 def version_of(db: sqlite3.Connection) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...launchers.plan import Plan
 from .. import run_clock
-from .database import has
+from .database import has, patient_transaction
 
 # Any store may lack it, and an earlier release passes it over, so it needs no version of its own.
 _LEAVES = (
@@ -31,8 +31,7 @@ class Members:
 
     def take_in(self, plan: Plan) -> None:
         """One that is new counts as stopped since the run began, and so has lost no time."""
-        db = self._db
-        with db:
+        with patient_transaction(self._db) as db:
             db.execute(_LEAVES)
             db.execute("UPDATE run SET name = ?", (plan.name,))
             (started,) = db.execute("SELECT started FROM run").fetchone()
@@ -53,7 +52,7 @@ class Members:
         before = {leave.process for leave in self.leaves() if leave.ended == math.inf}
         if before == set(idle):
             return
-        with self._db as db:
+        with patient_transaction(self._db) as db:
             db.execute(_LEAVES)
             now = run_clock.now()
             back = [(now, name) for name in before if name not in idle]
@@ -70,7 +69,7 @@ class Members:
 
     def note_removal(self, names: Iterable[str]) -> None:
         """Of processes whose agent is away, and may never tell of their end."""
-        with self._db:
+        with patient_transaction(self._db):
             for name in names:
                 self._note_stop(name, run_clock.now(), "removed from the fleet")
 

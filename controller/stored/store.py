@@ -1,6 +1,7 @@
 """A run's SQLite file: its processes and what befell them, and the way to its other tables."""
 
 import sqlite3
+import time
 from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
@@ -17,7 +18,16 @@ from . import behaviors, evidence, result_places, setbacks, shortages, versions
 from .curve_marks import SCHEMA as _MARKS
 from .curve_marks import StoredMarks
 from .curves import INDEX, StoredCurves
-from .database import FILE_NAME, at_one_moment, connect_to_read, storable, version_of
+from .database import (
+    FILE_NAME,
+    at_one_moment,
+    connect_to_read,
+    is_a_lock,
+    patient_transaction,
+    storable,
+    version_of,
+    wait_for_locks,
+)
 from .failures import StoredFailures
 from .members import Members
 from .points import StoredPoints
@@ -25,8 +35,8 @@ from .probe_history import ProbeHistory
 from .schema import VERSION, upgrade
 
 # The controller writes on its loop, so while it waits for another program's lock, all else does.
-_PATIENCE = 0.1  # seconds; chunks, outages and shortages are tried again
-_LAST_PATIENCE = 5.0  # for the run's end, which is not
+_PATIENCE = 0.1  # seconds; chunks, results, outages and shortages are tried again
+_PASSING_LOCK = 15.0  # for so long a run that ends goes on trying them
 _LASTING = "host = ? AND ended IS NULL"
 
 
@@ -68,6 +78,7 @@ class Store:
         self.points = StoredPoints(self._db, folder.name, self.behaviors)
         self.curves = StoredCurves(self._db, folder.name)
         self.marks = StoredMarks(self._db)
+        self._lock_met = (-1, 0.0)  # after how many rows, and when
         try:
             self.version = version_of(self._db)
             if self.version > VERSION:
@@ -97,7 +108,7 @@ class Store:
                 "INSERT INTO processes (name, role, host, companion) VALUES (?, ?, ?, ?)",
                 [(spec.name, spec.role, spec.host, spec.companion) for spec in plan.processes],
             )
-        store._wait_for_locks(_PATIENCE)
+        wait_for_locks(db, _PATIENCE)
         return store
 
     @classmethod
@@ -111,11 +122,8 @@ class Store:
                 self._build()
         if self.version:
             self._db.execute(_MARKS)
-        self._wait_for_locks(_PATIENCE)
+        wait_for_locks(self._db, _PATIENCE)
         return self
-
-    def _wait_for_locks(self, seconds: float) -> None:
-        self._db.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
 
     def _build(self) -> None:
         """Begins a transaction, for the caller to end."""
@@ -127,12 +135,19 @@ class Store:
         """Since it was opened."""
         return self._db.total_changes
 
+    def may_pass(self, error: Exception) -> bool:
+        """Whether a write was refused for a lock, and that has not lasted for long yet."""
+        if not is_a_lock(error):
+            return False
+        if self._lock_met[0] != self.rows_written:
+            self._lock_met = self.rows_written, time.monotonic()
+        return time.monotonic() - self._lock_met[1] < _PASSING_LOCK
+
     def close(self) -> None:
         self._db.close()
 
     def end(self, outcome: str, auto_restart: bool) -> None:
-        self._wait_for_locks(_LAST_PATIENCE)
-        with self._db:
+        with self.transaction():
             self._db.execute(
                 "UPDATE run SET ended = ?, outcome = ?, auto_restart = ?",
                 (run_clock.now(), outcome, auto_restart),
@@ -141,10 +156,8 @@ class Store:
     def at_one_moment(self) -> AbstractContextManager[sqlite3.Connection]:
         return at_one_moment(self._db)
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self._db:
-            yield
+    def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
+        return patient_transaction(self._db)
 
     @contextmanager
     def storing(self, process: str, spool: str, until: int) -> Iterator[None]:

@@ -43,7 +43,7 @@ class Newsdesk:
 
     def observe(self, status: Status, now: float) -> None:
         before, self._status = self._status, status
-        self._newest_run = max(self._newest_run, _run_of(status))
+        self._newest_run = max(0 if status["active"] else self._newest_run, _run_of(status))
         if not (before and before["active"]):
             return
         if status["state"] == "finished" and before["state"] != "finished":

@@ -50,6 +50,15 @@ def test_the_run_before_a_deleted_one_is_no_news():
     assert desk.take(desk.due).incident == incident(9)
 
 
+def test_a_live_run_has_news_although_its_fleet_counts_from_one_again():
+    desk = Newsdesk()
+    for state, run in [("stopped", 7), ("running", 1)]:  # its runs' folder was deleted by hand
+        desk.observe(status(state, run=run), 0)
+        desk.observe_incidents([], 0)
+    desk.observe_incidents([incident(9)], 0)
+    assert desk.due is not None
+
+
 def test_a_night_of_crashes_gives_four_an_hour_and_a_hold_does_not_wait_for_them():
     desk, incidents, told = Newsdesk(), [], []
     desk.observe_incidents([], 0)

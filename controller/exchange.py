@@ -21,10 +21,12 @@ _RETRY_PAUSE = 0.02
 _LONGEST_PAUSE = 0.25
 _UNKNOWN_KEY = re.compile(r"(\w+): Unexpected keyword argument")
 _LEFT_RUNNING = " Its fleets may still be running, and only that version can stop them."
-_OLDER = (
-    "The controller does not know {}. If RL Fleet was updated while it ran, it is still the older"
-    " one, until `rlfleet quit` ends it along with its fleets."
+_NOT_LOADED = re.compile(r"A fault in RL Fleet: (ImportError|ModuleNotFoundError)\(.*rlfleet\.")
+_UPDATED = (
+    " If RL Fleet was updated while it ran, it is still the older one, until `rlfleet quit` ends it"
+    " along with its fleets."
 )
+_OLDER = "The controller does not know {}." + _UPDATED
 
 
 class ControllerError(Exception):
@@ -110,6 +112,10 @@ def _exchange(controller: Daemon, entry: dict[str, Any], route: str, body: dict[
         raise OlderControllerError(_OLDER.format(f"`{route}`"))
     if key := response.status == http.client.BAD_REQUEST and _UNKNOWN_KEY.match(answer["error"]):
         raise OlderControllerError(_OLDER.format(f"`{key[1]}` in `{route}`"))
+    if response.status == http.client.INTERNAL_SERVER_ERROR and _NOT_LOADED.match(answer["error"]):
+        raise ControllerError(
+            f"The controller cannot load a part of RL Fleet.{_UPDATED} See {controller.log_file}."
+        )
     if response.status != http.client.OK:
         problems = [Problem(**problem) for problem in answer.get("problems", [])]
         raise ControllerError(answer["error"], problems)

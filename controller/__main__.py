@@ -8,12 +8,14 @@ from pathlib import Path
 
 from ..launchers.agent.daemons import first_of
 from ..launchers.agent.files import remove_file, write_json
+from ..launchers.agent.system import heap
 from ..launchers.agent.wire.enrolment import Enrolment
 from ..launchers.plan import LOCAL
 from .home import API_FILE_VERSION, Home
 from .selecting import new_loop
 
 _IDLE_TIME = 15.0
+_TRIM_INTERVAL = 10.0
 
 
 async def _run(home: Home) -> None:
@@ -64,10 +66,18 @@ async def _run(home: Home) -> None:
         controller.reboots.watch(),
         enrolling.keep_the_port_open(),
         reserve.keep(folder),
+        _hand_back_memory(),
         told_to_quit.wait(),
         idle(),
     )
     await api.close()
+
+
+async def _hand_back_memory() -> None:
+    """Or the heap would stay as large as the worst flood of output has made it."""
+    while True:
+        await asyncio.sleep(_TRIM_INTERVAL)
+        heap.trim()
 
 
 def main() -> None:

@@ -29,7 +29,13 @@ HANGS = [
     replace(BUG, trigger="thread-died"),
 ]
 SECONDS = st.sampled_from([0, 0.25, 59, 60, 600, 601])  # on both sides of each rule's time
-WITH_A_TREE = {State.STARTING, State.RUNNING, State.HUNG, State.STOPPING}
+AT_WORK = {State.STARTING, State.RUNNING, State.HUNG}
+WITH_A_TREE = {*AT_WORK, State.STOPPING}
+AFTER_NEWS = {  # in any other state, it changes nothing
+    "due": {State.BACKOFF: State.WAITING},
+    "clear": {State.WAITING: State.STARTING},
+    "ready": {State.STARTING: State.RUNNING, State.HUNG: State.RUNNING},
+}
 
 
 class Night(RuleBasedStateMachine):
@@ -82,10 +88,19 @@ class Night(RuleBasedStateMachine):
         last = {self.bugs.get(self.launches - back) for back in range(3)}
         return len(last) == 1 and None not in last
 
+    @property
+    def would_lose_work(self):
+        spec = self.order.spec
+        return spec.role == "server" and self.hang.trigger == "hang" and not spec.resumes
+
+    @property
+    def repeats(self):
+        return self.order.spec.role == "client" and self.order.spec.repeats
+
     def state(self, order, auto_restart):
         restart = order.restart_order > self.order.restart_order
         start = order.start_order > self.order.start_order
-        was, was_held = self.it.state, self.it.state is State.FAILED and self.is_hopeless
+        was = self.it.state
         self.order, self.auto_restart = order, auto_restart
         self.statements.append((order, auto_restart))
         self.it.obey(order, auto_restart)
@@ -95,8 +110,18 @@ class Night(RuleBasedStateMachine):
             self.forgive()
             self.hang = None
             assert self.it.state is (State.STOPPING if self.has_a_tree else State.WAITING)
-        elif was_held or was in (State.STARTING, State.RUNNING):
-            assert self.it.state is was
+        else:
+            assert self.it.state is self.after_the_toggle(was)
+
+    def after_the_toggle(self, was):
+        if was is State.STOPPED:
+            return State.WAITING
+        if not self.auto_restart:
+            return State.FAILED if was is State.BACKOFF else was
+        if was is State.HUNG and not self.would_lose_work:
+            return State.STOPPING
+        revived = {State.FAILED: not self.is_hopeless, State.FINISHED: self.repeats}
+        return State.WAITING if revived.get(was) else was
 
     @rule(wanted=st.booleans())
     def want(self, wanted):
@@ -123,10 +148,12 @@ class Night(RuleBasedStateMachine):
     def let_time_pass(self, seconds):
         self.now += seconds
 
-    @rule(news=st.sampled_from(["due", "clear", "ready"]))
+    @rule(news=st.sampled_from(list(AFTER_NEWS)))
     def hear(self, news):
         """Also late, when it no longer fits the state."""
+        was = self.it.state
         getattr(self.it, news)()
+        assert self.it.state is AFTER_NEWS[news].get(was, was)
 
     @precondition(lambda self: self.it.state is State.WAITING)
     @rule()
@@ -136,12 +163,14 @@ class Night(RuleBasedStateMachine):
 
     @rule(is_planned=st.booleans())
     def interrupt_through_no_fault_of_its_own(self, is_planned):
-        if self.it.state is not State.STOPPING:
+        was = self.it.state
+        if was is not State.STOPPING:
             self.hang = None
         if is_planned:
             self.it.renew("it is its turn")
         else:
             self.it.pause(Trouble("probe", "lost its desktop", "machine"))
+        assert self.it.state is (State.STOPPING if was in AT_WORK else was)
 
     @rule(trouble=st.sampled_from(HANGS))
     def hang_up(self, trouble):
@@ -154,9 +183,7 @@ class Night(RuleBasedStateMachine):
         self.hang = trouble
         if trouble.trigger == "thread-died":
             self.note_fault(trouble)
-        spec = self.order.spec
-        would_lose_work = spec.role == "server" and trouble.trigger == "hang" and not spec.resumes
-        is_left = would_lose_work or not self.auto_restart
+        is_left = self.would_lose_work or not self.auto_restart
         assert self.it.state is (State.HUNG if is_left else State.STOPPING)
 
     @precondition(lambda self: self.has_a_tree)
@@ -178,13 +205,21 @@ class Night(RuleBasedStateMachine):
         else:
             self.check_clean_end()
 
-    @rule(trouble=st.sampled_from(DEATHS), after=SECONDS, times=st.sampled_from([1, 2, 9]))
-    def crash_again_and_again(self, trouble, after, times):
+    @rule(
+        trouble=st.sampled_from(DEATHS),
+        after=SECONDS,
+        times=st.sampled_from([1, 2, 9]),
+        server_away=st.booleans(),
+        toggles=st.booleans(),
+    )
+    def crash_again_and_again(self, trouble, after, times, server_away, toggles):
         """Single steps seldom get as far as a hold, or as the longest backoff."""
         for _ in range(times):
             self.run(after)
             if self.has_a_tree:
-                self.end(trouble, server_away=False)
+                self.end(trouble, server_away)
+        if toggles:
+            self.toggle_auto_restart()
 
     @rule(trouble=st.sampled_from(HANGS), after=SECONDS, toggles=st.booleans(), ends=st.booleans())
     def run_into_a_hang(self, trouble, after, toggles, ends):
@@ -195,8 +230,16 @@ class Night(RuleBasedStateMachine):
         if ends and self.has_a_tree:
             self.end(BUG, server_away=False)
 
+    @rule(after=SECONDS, toggles=st.booleans())
+    def run_to_a_clean_end(self, after, toggles):
+        self.run(after)
+        if self.has_a_tree:
+            self.end(None, server_away=False)
+        if toggles:
+            self.toggle_auto_restart()
+
     def run(self, seconds):
-        for news in ("due", "clear", "ready"):
+        for news in AFTER_NEWS:
             self.hear(news)
         self.now += seconds
 
@@ -217,8 +260,8 @@ class Night(RuleBasedStateMachine):
 
     def check_clean_end(self):
         self.forgive()
-        spec, lasted = self.order.spec, self.now - self.launched_at
-        if spec.role == "server" or not spec.repeats or not self.auto_restart:
+        lasted = self.now - self.launched_at
+        if not (self.repeats and self.auto_restart):
             assert self.it.state is State.FINISHED
         elif lasted < 1:
             assert (self.it.state, self.it.delay) == (State.BACKOFF, 1 - lasted)

@@ -20,6 +20,7 @@ import pytest
 from rlfleet.controller.connection import ControllerError
 from rlfleet.controller.hosts.roster import Entry, Roster
 from rlfleet.controller.settings import Address, SettingsFile
+from rlfleet.launchers.agent.system import locks
 from rlfleet.launchers.agent.wire.enrolment import fingerprint
 from rlfleet.launchers.agent.wire.link import Declined, LinkError
 from tests.app.cli.shell import COMMAND
@@ -78,6 +79,14 @@ def run_once(fleets, source, fleet_file=ONCE):
     return fleet
 
 
+def size_of_logs(folders):
+    total = 0
+    for file in (file for folder in folders for file in folder.rglob("*.log")):
+        with suppress(FileNotFoundError):  # the oldest goes as the last lines come
+            total += file.stat().st_size
+    return total
+
+
 def problem_of(fleet):
     with pytest.raises(ControllerError) as refusal:
         fleet.start()
@@ -109,8 +118,7 @@ def test_a_fleet_file_a_log_line_and_a_log_are_refused_or_cut_only_past_their_si
     def log_of(count):
         numbered = f"for n in range({count}): print(f'{{n:<{32 * KIB - 32}}}')"  # 32 KiB as stored
         fleet = run_once(fleets, numbered, "log_limit_mb = 8\n" + ONCE)
-        files = fleets.connection.home.runs_of(fleet.path).rglob("*.log")
-        return fleet, sum(file.stat().st_size for file in files)
+        return fleet, size_of_logs([fleets.connection.home.runs_of(fleet.path)])
 
     fleet, _ = log_of(7 * 32)  # a tenth of the limit goes at a time, so only this much is sure
     assert [int(line) for line in fleet.output()] == list(range(7 * 32))
@@ -119,6 +127,40 @@ def test_a_fleet_file_a_log_line_and_a_log_are_refused_or_cut_only_past_their_si
         assert size <= 8 * MIB
         assert int(fleet.output()[-1]) == count - 1
         assert "bytes of log are missing" in fleet.lines()[0]["text"]
+
+
+def test_with_the_controller_away_a_spool_keeps_200_mib_and_the_log_counts_the_rest(fleets):
+    flood = f"""
+        import os, time
+        while not os.path.exists("go"):
+            time.sleep(0.05)
+        for n in range({FLOOD * 32}):
+            print(f"{{n:<{32 * KIB - 32}}}")
+        open("done", "w").close()
+    """
+    fleet = fleets.write(ONCE, client=flood).run()
+    status, home = fleet.status(), fleets.connection.home
+    agent = psutil.Process(status["hosts"][0]["agent_pid"])
+    cap(agent.pid)
+    agent.suspend()  # or a new controller might get the lock first
+    psutil.Process(status["controller_pid"]).kill()
+    lock = locks.acquire(home.controller().lock_file, patience=60)
+    agent.resume()
+    try:
+        (fleet.folder / "go").touch()
+        wait_for((fleet.folder / "done").exists, "the flood to end", 150)
+        spooled = size_of_logs(home.agent().folder.glob("runs/*/*/output"))
+    finally:
+        locks.release(lock)
+    cap(fleet.status()["controller_pid"])
+    wait_for(lambda: fleet.status()["state"] == "finished", "the fleet to finish", 150)
+
+    kept = size_of_logs([home.runs_of(fleet.path)])
+    assert all(175 * MIB <= size <= 200 * MIB for size in (spooled, kept))
+    opening = fleets.connection.logs(fleet.path, None)["lines"]
+    (gap,) = (line["text"] for line in opening if "bytes of log are missing" in line["text"])
+    missing = int(gap.split()[0].replace(",", ""))
+    assert 0 <= missing + kept - FLOOD * MIB < 4 * KIB  # our own notes
 
 
 @pytest.mark.timeout(400)

@@ -28,6 +28,7 @@ def places(user):
 
 def test_panels_keep_their_places_until_the_layout_is_reset(fleets, open_window):
     fleet = fleets.write(CLIENT_ALONE)
+    fleet.status()  # or a slow controller brings a bar, after which Qt shares out the room anew
     user = open_window(fleet.path, Preferences(layout="not a layout"))
     user.wait_for_state("Stopped")
     default = places(user)

@@ -97,8 +97,9 @@ class Daemon:
         import psutil
 
         with suppress(psutil.Error):
-            if psutil.Process(pid).cmdline()[-2:] == [self.module, str(self.folder)]:
-                psutil.Process(pid).kill()
+            process = psutil.Process(pid)  # only one and the same object sees a pid change hands
+            if process.cmdline()[-2:] == [self.module, str(self.folder)]:
+                process.kill()
 
     def run(self, work: Callable[[int], Awaitable[None]], loop: AbstractEventLoop) -> NoReturn:
         """Be this daemon, unless another process is. `work` is given the lock's descriptor.

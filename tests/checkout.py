@@ -5,6 +5,8 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 RELEASED = CHECKOUT / "tests" / "stored_data" / "released"  # what earlier releases stored
+TEMPLATES = CHECKOUT / "resources" / "templates"
+SHARED = CHECKOUT.parent / "shared"  # further samples, whose tests are skipped where it is absent
 
 
 def copy_checkout(target, *names):

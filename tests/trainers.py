@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.needs import CACHE, do_without
+
 
 def ray_python() -> Path:
     """The Python that has Ray 2.38. Skip the test where it is missing, but in CI fail it."""
@@ -22,8 +24,7 @@ def mlagents_python() -> Path:
 def _python(folder: str, having: str) -> Path:
     if sys.platform == "win32":
         pytest.skip("tools/trainer-envs.sh runs on Linux")
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rlfleet-trainers")
+    cache = CACHE / "rlfleet-trainers"
     if not (cache / folder / ".done").exists():
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up(f"needs a Python with {having}: run tools/trainer-envs.sh")
+        do_without(f"needs a Python with {having}: run tools/trainer-envs.sh")
     return cache / folder / "bin" / "python"

@@ -18,11 +18,11 @@ import shlex
 import shutil
 import subprocess
 from contextlib import contextmanager
-from pathlib import Path
 
+from tests.checkout import TEMPLATES
 from tests.trainers import mlagents_python
 
-TEMPLATE = Path(__file__).parents[1] / "resources" / "templates" / "mlagents"
+TEMPLATE = TEMPLATES / "mlagents"
 BEHAVIOR, RUN_ID = "Catch", "test"
 BUILD, EDITOR, CLIENTS = "build", "editor", "clients"
 

@@ -1,3 +1,5 @@
+"""Figures, as people read them."""
+
 import pytest
 
 from rlfleet.app import wording

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from pathlib import Path
 
 import pytest
 
@@ -11,11 +10,11 @@ from rlfleet.launchers.catalogue import built_in, users_own
 from rlfleet.launchers.checks.fleet_checks import check
 from rlfleet.launchers.problems import FleetError
 from rlfleet.monitors.failures.catalogue import Catalogue
+from tests.checkout import CHECKOUT, SHARED
 from tests.monitors.failures.diagnosing import diagnoses, traceback
 from tools.failure_kinds import PAGE, refreshed
 
-ROOT = Path(__file__).parents[2]
-REFERENCE = ROOT.parent / "shared" / "failures.md"
+REFERENCE = SHARED / "failures.md"
 
 
 def write(folder, text, encoding="utf-8"):
@@ -27,7 +26,7 @@ def write(folder, text, encoding="utf-8"):
 def test_the_built_in_kinds_keep_the_rules_for_users_files(tmp_path):
     entries = [
         entry
-        for file in sorted((ROOT / "resources" / "failures").glob("*.toml"))
+        for file in sorted((CHECKOUT / "resources" / "failures").glob("*.toml"))
         for entry in users_own(write(tmp_path, file.read_text(encoding="utf-8")))
     ]
     assert [entry["id"] for entry in entries] == [entry["id"] for entry in built_in()]

@@ -1,3 +1,5 @@
+"""Finding the user's Pythons."""
+
 import os
 import platform
 import shutil

@@ -1,3 +1,5 @@
+"""A pasted command becomes a fleet file's keys."""
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st

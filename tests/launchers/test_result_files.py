@@ -1,3 +1,5 @@
+"""Curves from result files that no fleet made."""
+
 import json
 import os
 

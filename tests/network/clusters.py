@@ -4,13 +4,12 @@ import secrets
 import sys
 import tempfile
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
+from tests.checkout import CHECKOUT
 from tests.waiting import wait_for
 
-ROOT = Path(__file__).parents[2]
 _SMALL = ["--num-cpus=1", "--num-gpus=0", f"--object-store-memory={100 * 2**20}"]
 # Without one of their own, the nodes would depend on a token in the user's home.
 CREDENTIALS = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
@@ -33,7 +32,7 @@ class RayCluster:
         self._starts = []
         # Not pytest's, whose path is too long for Ray's sockets.
         self.folder = tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True)
-        for folder in (ROOT / "policy", ROOT / "client", self.folder.name, *hidden):
+        for folder in (CHECKOUT / "policy", CHECKOUT / "client", self.folder.name, *hidden):
             self.worker.run(["mount", "-t", "tmpfs", "none", folder])
 
     def start(self):

@@ -1,18 +1,23 @@
 """Puts each test on the PC of a network of its own."""
 
-import os
+import site
 
 import pytest
 
+from tests.needs import CACHE, do_without
 from tests.network.vms import Vms
 from tests.network.witnesses import Witnesses
 from tools import testnet
 
 
 @pytest.fixture(autouse=True)  # so that it is there before the controller, and outlasts it
-def network():
+def network(tmp_path_factory, monkeypatch):
     if obstacle := testnet.obstacle():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(obstacle)
+        do_without(obstacle)
+    # RLlib writes into ~/ray_results, whatever it is told.
+    monkeypatch.setenv("XDG_CACHE_HOME", str(CACHE))
+    monkeypatch.setenv("PYTHONUSERBASE", site.getuserbase())
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("user")))
     with testnet.Network() as network:
         yield network
 

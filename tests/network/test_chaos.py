@@ -1,6 +1,5 @@
 """The short chaos run: a fault of every kind, with all the witnesses looking."""
 
-import os
 import subprocess
 import sys
 
@@ -9,12 +8,13 @@ import pytest
 from benchmarks.chaos.rig import obstacle
 from benchmarks.chaos.schedule import SHORT_RUN
 from tests.checkout import CHECKOUT
+from tests.needs import do_without
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 
 
 def test_a_learning_fleet_is_whole_after_a_fault_of_every_kind():
     if found := obstacle():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(found)
+        do_without(found)
     command = [sys.executable, "-m", "benchmarks", "chaos", "--seed=1", f"--faults={SHORT_RUN}"]
     assert subprocess.run(command, cwd=CHECKOUT).returncode == 0

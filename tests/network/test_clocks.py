@@ -1,6 +1,5 @@
 """Times are the PC's, whatever a host's wall clock says, and within a run they never go back."""
 
-import os
 import shutil
 import time
 from datetime import datetime
@@ -8,6 +7,7 @@ from datetime import datetime
 import psutil
 import pytest
 
+from tests.needs import do_without
 from tests.waiting import wait_for
 from tools.testvms import WallClock
 
@@ -39,7 +39,7 @@ heartbeat_timeout = 60
 @pytest.fixture
 def clock(tmp_path_factory):
     if not shutil.which("gcc"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs gcc")
+        do_without("needs gcc")
     return WallClock(tmp_path_factory.mktemp("clock"))
 
 

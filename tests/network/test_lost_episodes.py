@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from tests import unity
+from tests.checkout import CHECKOUT
 from tests.trainers import mlagents_python
 from tests.waiting import wait_for
 
@@ -68,7 +69,7 @@ def test_no_episode_is_begun_by_one_player_and_carried_on_by_another(tmp_path):
     config["environment_parameters"] = {"level": {"curriculum": LESSONS}}
     (tmp_path / "config.yaml").write_text(json.dumps(config))
     (tmp_path / "path").mkdir()
-    os.symlink(unity.TEMPLATE.parents[2], tmp_path / "path" / "rlfleet")
+    os.symlink(CHECKOUT, tmp_path / "path" / "rlfleet")
 
     command = [mlagents_python(), "-c", TRAINER, "path", "config.yaml"]
     with ExitStack() as started:

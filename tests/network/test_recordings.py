@@ -13,6 +13,7 @@ from rlfleet.monitors.recordings.reading import opened
 from rlfleet.monitors.recordings.repairing import repair
 from rlfleet.monitors.recordings.schema import Step
 from tests import unity
+from tests.checkout import CHECKOUT
 from tests.monitors.recordings import samples
 from tests.trainers import mlagents_python
 
@@ -61,7 +62,7 @@ def test_errors_are_just_what_ml_agents_fails_on(tmp_path):
         name: files for name, (files, *_) in (samples.WARNED | samples.FATAL).items()
     }
     paths = [samples.write(tmp_path / name, *files) for name, files in cases.items()]
-    paths += samples.SHARED.glob("*/*.demo")
+    paths += samples.DEMOS.glob("*/*.demo")
     for number, path in enumerate(list(paths)):
         with suppress(RecordingError):
             if repair(path, new := tmp_path / f"{number}.demo").is_needed:
@@ -83,7 +84,7 @@ recordings.check("Catch", Settings(behavioral_cloning=cloning, reward_signals={}
 
 
 def test_an_empty_file_that_ml_agents_passes_over_does_not_turn_the_game_away(tmp_path):
-    (tmp_path / "rlfleet").symlink_to(unity.TEMPLATE.parents[2])
+    (tmp_path / "rlfleet").symlink_to(CHECKOUT)
     (tmp_path / "demos").mkdir()
     (tmp_path / "demos" / "empty.demo").touch()
     shutil.copy(unity.TEMPLATE / "expert.demo", tmp_path / "demos")

@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import gymnasium
 import psutil
@@ -19,9 +18,11 @@ from rlfleet.launchers.fleet_file.policy import PolicyServer
 from rlfleet.launchers.kinds.kind import RunPaths
 from rlfleet.launchers.kinds.policy import PolicyKind
 from rlfleet.policy.settings import Settings
+from tests.checkout import TEMPLATES
+from tests.ports import free_port
 from tests.waiting import wait_for
 
-TEMPLATE = Path(__file__).parents[2] / "resources" / "templates" / "cartpole"
+TEMPLATE = TEMPLATES / "cartpole"
 CARTPOLE = tomllib.loads((TEMPLATE / "fleet.toml").read_text())["server"]
 
 
@@ -32,11 +33,6 @@ def command(run_dir, earlier_runs=(), **keys):
 
 def settings(run_dir, earlier_runs=(), **keys):
     return Settings.parse(command(run_dir, earlier_runs, **keys)[-1])
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class Server:

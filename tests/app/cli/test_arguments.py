@@ -1,15 +1,17 @@
+"""The command line's help, its version, and its answers to wrong usage."""
+
 from importlib.metadata import distributions, version
-from pathlib import Path
 
 import pytest
 
 from rlfleet.app.cli.arguments import COMMANDS, parse
 from tests.app.cli.shell import document, rlfleet
+from tests.checkout import CHECKOUT
 
 
 def test_the_help_and_the_manual_name_every_command_and_flag():
     overview = rlfleet("--help").stdout
-    manual = (Path(__file__).parents[3] / "docs" / "commands.md").read_text(encoding="utf-8")
+    manual = (CHECKOUT / "docs" / "commands.md").read_text(encoding="utf-8")
     for name, command in COMMANDS.items():
         assert f"\n  {name} " in overview
         assert f"`rlfleet {name}" in manual

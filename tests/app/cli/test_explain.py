@@ -4,17 +4,17 @@ import gzip
 import json
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from rlfleet.app.cli.main import main
 from tests.app.cli.shell import COMMAND, document, environment, rlfleet
 from tests.app.test_explaining import ignored, traceback
+from tests.checkout import SHARED
 
 SAMPLES = [
     pytest.param(index.parent / name, expected, id=name)
-    for index in sorted(Path(__file__).resolve().parents[4].glob("shared/logs/*/expected.json"))
+    for index in sorted(SHARED.glob("logs/*/expected.json"))
     for name, expected in json.loads(index.read_text(encoding="utf-8")).items()
 ] or [pytest.param(None, None, marks=pytest.mark.skip(reason="the sample logs are absent"))]
 REFUSED = """\

@@ -1,3 +1,5 @@
+"""`rlfleet host`, and what the other commands say of hosts."""
+
 import re
 
 import psutil
@@ -7,7 +9,7 @@ from rlfleet.app.cli.arguments import parse
 from rlfleet.app.cli.orders import restart_lines
 from rlfleet.app.cli.status_view import status_lines
 from tests.app.cli.shell import document, posix_only, rlfleet
-from tests.app.kits import LOOPBACK, ON_VM1, host
+from tests.app.hosts import LOOPBACK, ON_VM1, host
 from tests.kits import agent_of
 from tests.waiting import alive, wait_for
 

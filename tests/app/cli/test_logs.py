@@ -1,3 +1,5 @@
+"""`rlfleet logs`, read once and followed."""
+
 import signal
 
 import pytest

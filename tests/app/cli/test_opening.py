@@ -1,3 +1,5 @@
+"""The commands that open the window, with and without a display."""
+
 import os
 import select
 import shutil

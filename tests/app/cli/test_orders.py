@@ -1,3 +1,5 @@
+"""The commands that start and stop a fleet."""
+
 import re
 
 import psutil

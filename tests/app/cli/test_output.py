@@ -1,3 +1,5 @@
+"""What a command prints, as JSON and in columns."""
+
 import json
 
 import pytest

@@ -1,3 +1,5 @@
+"""The commands that come before a start."""
+
 import os
 import shlex
 import sys

@@ -1,3 +1,5 @@
+"""The commands that read a run."""
+
 import re
 
 import pytest

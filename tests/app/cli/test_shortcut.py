@@ -1,3 +1,5 @@
+"""`rlfleet shortcut`, as a user runs it."""
+
 from pathlib import Path
 
 from tests.app.cli.shell import document, posix_only, rlfleet

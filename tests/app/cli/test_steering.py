@@ -1,3 +1,5 @@
+"""The commands that change a running fleet."""
+
 import pytest
 
 from tests.app.cli.shell import document, rlfleet

@@ -5,7 +5,7 @@ import sys
 import threading
 
 import pytest
-from PySide6.QtCore import QCoreApplication, QEvent
+from PySide6.QtCore import QCoreApplication, QEvent, QSettings
 
 from rlfleet.app.window import application
 from rlfleet.app.window.main_window import MainWindow
@@ -27,6 +27,13 @@ def qapp_args():
         os.environ.setdefault("QT_QPA_FONTDIR", os.path.join(os.environ["SYSTEMROOT"], "Fonts"))
     # An argument, since a variable would reach the processes of every later test.
     return ["test"] if "QT_QPA_PLATFORM" in os.environ else ["test", "-platform", "offscreen"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_qt_settings(tmp_path_factory):
+    """Qt's file dialog notes where it has been. On Windows that goes to the registry even so."""
+    folder = str(tmp_path_factory.mktemp("qt"))
+    QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, folder)
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from rlfleet.app.window.overview import Overview, sign_of_incident
 from rlfleet.launchers.problems import Problem
-from tests.app.kits import host
+from tests.app.hosts import host
 
 
 def status(state="running", process="running", **changes):

@@ -2,10 +2,10 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from tests.checkout import CHECKOUT
 from tests.trainers import mlagents_python
 
 pytestmark = pytest.mark.slow
@@ -37,7 +37,7 @@ line.initialize(UnityInputProto(), look_at_the_player)
 def test_a_build_that_dies_between_its_two_greetings_is_not_waited_for(tmp_path):
     python = mlagents_python()
     (tmp_path / "rlfleet").mkdir()
-    (tmp_path / "rlfleet" / "client").symlink_to(Path(__file__).parents[3] / "client")
+    (tmp_path / "rlfleet" / "client").symlink_to(CHECKOUT / "client")
     ended = subprocess.run(
         [python, "-B", "-c", GREETED_ONCE],
         env={**os.environ, "PYTHONPATH": str(tmp_path)},

@@ -1,3 +1,5 @@
+"""A fleet's result files become its run's curves."""
+
 import json
 import os
 import shutil

@@ -1,3 +1,5 @@
+"""Gives a test a fleet whose past it can write."""
+
 import pytest
 
 from tests.past_runs import POLICY_FLEET, Past

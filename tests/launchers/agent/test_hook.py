@@ -1,16 +1,14 @@
 """The hook tells of an unchanged program's dead threads, and changes nothing for it."""
 
 import os
-import shutil
-import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from rlfleet.launchers.agent.machine import copy_client_library
 from tests.launchers.agent.hooked import Bench, bench_fixture  # noqa: F401
+from tests.needs import other_python
 from tests.waiting import wait_for
 
 WINDOWS = sys.platform == "win32"
@@ -23,19 +21,6 @@ def lose(name):
     thread.join()
 """
 LOSING = {"losing.py": LOSE_A_THREAD}
-
-
-def other_python(version):
-    if WINDOWS:
-        pytest.skip("the other Pythons are looked for on Linux")
-    root = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    for python in [
-        *root.glob(f"versions/{version}.*/bin/python"),
-        shutil.which(f"python{version}"),
-    ]:
-        if python and subprocess.run([python, "-c", ""], capture_output=True).returncode == 0:
-            return python
-    pytest.skip(f"needs Python {version}")
 
 
 def test_dead_threads_and_a_zombie_are_told_of_and_the_users_own_hooks_still_run(bench):

@@ -6,7 +6,7 @@ import pytest
 
 from rlfleet.launchers.checks.recording_checks import is_recordings, problems
 from tests.monitors.recordings import samples
-from tests.monitors.recordings.samples import BAD, GOOD, SHARED, demo, step, steps, write
+from tests.monitors.recordings.samples import BAD, DEMOS, GOOD, demo, step, steps, write
 
 
 @pytest.mark.parametrize("name", samples.SOUND)
@@ -64,7 +64,7 @@ def test_a_folder_with_a_fleet_file_is_a_fleet(tmp_path):
 
 @samples.needs_shared
 def test_every_shared_recording_gets_its_verdict():
-    found = {path.stem: problems(path) for path in SHARED.glob("*/*.demo")}
+    found = {path.stem: problems(path) for path in DEMOS.glob("*/*.demo")}
     assert len(found) == 11
     (unclosed,) = found.pop("unclosed")
     assert (unclosed.severity, unclosed.kind) == ("warning", "demo-unclosed")

@@ -1,13 +1,13 @@
 """The reference page says what the model does."""
 
 import re
-from pathlib import Path
 
 from rlfleet.launchers.fleet_file.reading import load
 from rlfleet.launchers.fleet_file.reference import refreshed
 from rlfleet.launchers.membership import process_names
+from tests.checkout import CHECKOUT
 
-PAGE = (Path(__file__).parents[3] / "docs" / "fleet-file.md").read_text(encoding="utf-8")
+PAGE = (CHECKOUT / "docs" / "fleet-file.md").read_text(encoding="utf-8")
 
 
 def test_the_page_is_current():

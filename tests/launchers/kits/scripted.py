@@ -1,14 +1,10 @@
 """Real kits on a bare Python, whose controller is the test."""
 
-import json
 import os
-import shutil
 import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 
 import psutil
 
@@ -17,22 +13,10 @@ from rlfleet.launchers.agent.wire.link import Link, LinkError
 from rlfleet.launchers.kits.bundle import current_bundle, pack, serve_bundle
 from rlfleet.launchers.kits.writing import write_kit
 from tests.launchers.agent.scripted import ScriptedHost
+from tests.needs import find_python
 from tests.waiting import alive, wait_for
 
 AGENT = "rlfleet/launchers/agent"
-
-
-@cache
-def find_python(version):
-    """Its path, or None."""
-    if sys.platform == "win32":  # where neither of these places is known, but Wine shows Linux's
-        return None
-    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    candidates = [*pyenv.glob(f"versions/{version}.*/bin/python"), shutil.which(f"python{version}")]
-    for python in filter(None, candidates):
-        if subprocess.run([python, "-V"], capture_output=True).returncode == 0:
-            return str(python)
-    return None
 
 
 def bare_python():
@@ -152,10 +136,6 @@ class Kit:
     def wait_for_status(self, words):
         wait_for(lambda: words in self.status(), f"the status to say {words!r}")
         return self.status()
-
-    def edit_enrolment(self, **changes):
-        file = self.folder / "enrolment.json"
-        file.write_text(json.dumps({**json.loads(file.read_text()), **changes}))
 
     def close(self):
         for parent in self.parents:

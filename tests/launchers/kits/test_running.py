@@ -20,7 +20,8 @@ from rlfleet.launchers.agent.system.shares import file_system
 from rlfleet.launchers.agent.wire.dialling import Cause, DialError
 from rlfleet.launchers.agent.wire.enrolment import Enrolment
 from rlfleet.launchers.kits.bundle import current_bundle
-from tests.launchers.kits.scripted import AGENT, Kit, find_python, read, variant
+from tests.launchers.kits.scripted import AGENT, Kit, read, variant
+from tests.needs import other_python
 from tests.waiting import alive, wait_for
 
 slow = pytest.mark.slow
@@ -228,7 +229,7 @@ def test_without_its_enrolment_it_says_so_and_writes_nothing(kit):
 
 @pytest.mark.parametrize("version", ["2.7", "3.7"])
 def test_an_older_python_is_told_what_is_needed(kit, version):
-    python = find_python(version) or pytest.skip(f"needs Python {version}")
+    python = other_python(version)
 
     result = kit.run(python=[python])
 

@@ -2,15 +2,14 @@
 
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
 from rlfleet.launchers.mlagents.config_checks import check_alone
 from tests.app.cli.shell import rlfleet
 from tests.launchers.mlagents.conftest import CONFIG
+from tests.monitors.recordings.samples import BAD
 
-BAD = Path(__file__).parents[4] / "shared" / "demos" / "generated" / "bad.demo"
 BOMB = "a0: &a0 {x: 1}\n" + "".join(
     f"a{n}: &a{n} {{<<: [{', '.join([f'*a{n - 1}'] * 9)}]}}\n" for n in range(1, 12)
 )
@@ -101,10 +100,9 @@ def test_defaults_and_gail_name_recordings_too(checked):
     assert [(each.kind, each.line) for each in problems] == [("demo-missing", n) for n in (2, 6)]
 
 
-@pytest.mark.skipif(not BAD.exists(), reason="needs the sample recordings")
 @pytest.mark.parametrize(("uses_actions", "severity"), [(True, "error"), (False, "warning")])
 def test_a_bad_action_matters_where_actions_are_used(checked, folder, uses_actions, severity):
-    shutil.copy(BAD, folder)
+    (folder / "bad.demo").write_bytes(BAD)
     gail = f"{{reward_signals: {{gail: {{demo_path: bad.demo, use_actions: {uses_actions}}}}}}}"
     [problem] = checked(f"behaviors:\n  A: {gail}\n  B: {gail}")
     assert (problem.kind, problem.severity) == ("demo-mismatch", severity)

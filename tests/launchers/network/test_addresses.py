@@ -1,3 +1,5 @@
+"""The addresses at which a VM may reach this PC."""
+
 import socket
 
 import pytest

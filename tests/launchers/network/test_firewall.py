@@ -1,3 +1,5 @@
+"""The firewall's rules: those to add, and those that block."""
+
 import json
 import shutil
 import subprocess

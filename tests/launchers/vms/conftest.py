@@ -1,3 +1,5 @@
+"""Gives a test the stand-ins for the hypervisors."""
+
 import pytest
 
 from tests.launchers.vms.hypervisors import stand_ins

@@ -21,12 +21,14 @@ pytestmark = [
 
 
 @pytest.fixture(autouse=True)
-def powershell(hypervisors, monkeypatch):
+def powershell(hypervisors, monkeypatch, tmp_path):
     (hypervisors.bin / "powershell").write_text(
         f'#!/bin/sh\nPATH=/usr/bin:/bin exec {shlex.quote(PWSH)} "$@"\n'
     )
     monkeypatch.setenv("PSModulePath", str(Path(__file__).parent))
     monkeypatch.setenv("STAND_IN_VMS", str(hypervisors.folder))
+    for name in ("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):  # it writes there
+        monkeypatch.setenv(name, str(tmp_path))
     monkeypatch.setenv("POWERSHELL_TELEMETRY_OPTOUT", "1")
     monkeypatch.setenv("POWERSHELL_UPDATECHECK", "Off")
 

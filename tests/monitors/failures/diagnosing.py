@@ -1,12 +1,12 @@
 """The built-in catalogue on any Python, and tracebacks to try it on."""
 
 import sys
-from pathlib import Path
 
 from rlfleet.monitors.failures.catalogue import Catalogue
 from rlfleet.monitors.failures.cause import Cause
 from rlfleet.monitors.failures.diagnosis import diagnose
 from rlfleet.monitors.failures.parser import Parser
+from tests.checkout import CHECKOUT
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -15,7 +15,7 @@ else:
 
 ENTRIES = [
     {"id": name, **entry}
-    for file in sorted((Path(__file__).parents[3] / "resources" / "failures").glob("*.toml"))
+    for file in sorted((CHECKOUT / "resources" / "failures").glob("*.toml"))
     for name, entry in tomllib.loads(file.read_text(encoding="utf-8"))["kinds"].items()
 ]
 CATALOGUE = Catalogue(ENTRIES)

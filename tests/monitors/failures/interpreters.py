@@ -4,16 +4,16 @@ import os
 import subprocess
 import sys
 import textwrap
-from pathlib import Path
 
 import pytest
+
+from tests.needs import PYENV
 
 
 def _installed():
     """This interpreter, and each other version from 3.7 up that pyenv has."""
     found = {}
-    root = Path(os.environ.get("PYENV_ROOT", "~/.pyenv")).expanduser()
-    for python in sorted(root.glob("versions/3.*/bin/python")) if os.name == "posix" else []:
+    for python in sorted(PYENV.glob("versions/3.*/bin/python")) if os.name == "posix" else []:
         minor = python.parents[1].name.split(".")[1]
         if minor.isdigit() and int(minor) >= 7:
             found[int(minor)] = str(python)

@@ -1,11 +1,11 @@
 """Which of a log's failures a person is shown."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 from rlfleet.monitors.failures.lines import LineSplitter
+from tests.checkout import SHARED
 from tests.monitors.failures.diagnosing import (
     CHILDS_PIPE,
     CLOSED_PIPE,
@@ -24,7 +24,7 @@ from tests.monitors.failures.diagnosing import (
     traceback,
 )
 
-SHARED_LOGS = Path(__file__).resolve().parents[4] / "shared" / "logs"
+SHARED_LOGS = SHARED / "logs"
 
 BUG, CTRL_C = traceback("NameError: x"), traceback("KeyboardInterrupt")
 CLIENT_LEFT = handled("ConnectionResetError: [Errno 104] Connection reset by peer")

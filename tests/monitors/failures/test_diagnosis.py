@@ -1,3 +1,5 @@
+"""A failure gets its kind, its fault and its place in the user's code."""
+
 import json
 
 import pytest

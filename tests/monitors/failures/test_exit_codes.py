@@ -1,3 +1,5 @@
+"""Exit codes and signals, in words."""
+
 import signal
 import sys
 

@@ -1,16 +1,18 @@
+"""Where a failure begins and ends in a stream of lines."""
+
 import json
 import random
 import tracemalloc
-from pathlib import Path
 
 import pytest
 
 from rlfleet.monitors.failures.failure import MAX_LINES
 from rlfleet.monitors.failures.lines import LineSplitter
 from rlfleet.monitors.failures.parser import Parser
+from tests.checkout import SHARED
 from tests.monitors.failures.parsing import HEADER, PLAIN, encoded, only, parse, texts
 
-LOGS = Path(__file__).parents[4] / "shared" / "logs"
+LOGS = SHARED / "logs"
 LINK = ["", "During handling of the above exception, another exception occurred:", ""]
 
 

@@ -2,12 +2,13 @@
 
 import math
 import struct
-from pathlib import Path
 
 import pytest
 
-SHARED = Path(__file__).parents[4] / "shared" / "demos"
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs ../shared/demos")
+from tests.checkout import SHARED
+
+DEMOS = SHARED / "demos"
+needs_shared = pytest.mark.skipif(not DEMOS.is_dir(), reason="needs ../shared/demos")
 
 
 def varint(number):

@@ -14,7 +14,7 @@ from rlfleet.monitors.recordings.demo_file import RecordingError, Spec
 from rlfleet.monitors.recordings.reading import read
 from rlfleet.monitors.recordings.repairing import repair
 from tests.monitors.recordings import samples
-from tests.monitors.recordings.samples import GOOD, SHARED, demo, step, steps, write
+from tests.monitors.recordings.samples import DEMOS, GOOD, demo, step, steps, write
 
 
 def bars(histogram):
@@ -24,8 +24,8 @@ def bars(histogram):
 @samples.needs_shared
 @pytest.mark.parametrize("folder", ["generated", "public"])
 def test_shared_recordings_read_as_ml_agents_reads_them(folder):
-    for name, known in json.loads((SHARED / folder / "expected.json").read_text()).items():
-        found = read(SHARED / folder / name)
+    for name, known in json.loads((DEMOS / folder / "expected.json").read_text()).items():
+        found = read(DEMOS / folder / name)
         shapes, branches = tuple(map(tuple, known["obs_shapes"])), tuple(known["discrete_branches"])
         assert found.spec == Spec(known["continuous_size"], branches, shapes)
         assert (found.name, found.behavior) == (known["demonstration_name"], known["behavior_name"])

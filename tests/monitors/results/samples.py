@@ -9,11 +9,11 @@ from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.proto.summary_pb2 import Summary
 from tensorboardX.record_writer import masked_crc32c
 
-from tests.checkout import CHECKOUT
+from tests.checkout import SHARED
 
 
 def shared(name) -> Path:
-    path = CHECKOUT.parent / "shared" / "metrics" / name
+    path = SHARED / "metrics" / name
     if not path.exists():
         pytest.skip("the shared samples are not here")
     return path

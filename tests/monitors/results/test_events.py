@@ -1,3 +1,5 @@
+"""Reading TensorBoard's event files."""
+
 import struct
 
 import pytest

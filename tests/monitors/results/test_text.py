@@ -1,3 +1,5 @@
+"""Reading results that are stored as text."""
+
 import pytest
 
 from rlfleet.monitors.results.json_lines import JsonReader

@@ -7,7 +7,7 @@ from PySide6.QtGui import QGuiApplication
 
 from rlfleet.app.window.overview import Overview
 from tests.app.cli.shell import rlfleet
-from tests.app.kits import host
+from tests.app.hosts import host
 from tests.app.window.test_overview import status
 from tests.fleets import WITH_SERVER
 

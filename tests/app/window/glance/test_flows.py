@@ -17,7 +17,7 @@ from rlfleet.app.window.forms.counts import CountDialog
 from rlfleet.app.window.glance.process_list import MORE
 from rlfleet.app.window.glance.stack_dialog import StackDialog
 from rlfleet.controller.connection import Connection
-from tests.app.kits import LOOPBACK
+from tests.app.hosts import LOOPBACK
 from tests.fleets import CLIENT, CLIENT_ALONE
 from tests.kits import agent_of
 from tests.waiting import alive

@@ -14,7 +14,7 @@ from rlfleet.app.window.glance.process_table import ProcessTable
 from rlfleet.app.window.overview import Overview
 from rlfleet.app.window.widgets import theme
 from rlfleet.app.window.widgets.marks import mark
-from tests.app.kits import host
+from tests.app.hosts import host
 
 
 def process(name, state="running", **more):

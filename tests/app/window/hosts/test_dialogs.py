@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLabel, QMessageBox, QPushButton
 from rlfleet.app.window.hosts.adding import AddHostDialog
 from rlfleet.app.window.hosts.listing import TITLES, HostListDialog
 from rlfleet.app.window.widgets.advice import Advice
-from tests.app.kits import LOOPBACK, ON_VM1
+from tests.app.hosts import LOOPBACK, ON_VM1
 from tests.kits import agent_of
 
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import uuid
@@ -15,6 +14,7 @@ from rlfleet.launchers.agent.companions import games
 from rlfleet.launchers.agent.companions.games import Game
 from rlfleet.launchers.agent.statement import Launch, ProcessOrder, ProcessSpec, ReadyTest, RunOrder
 from tests.launchers.agent.scripted import Client
+from tests.ports import free_port
 from tests.waiting import wait_for
 
 WINDOWS = sys.platform == "win32"
@@ -79,11 +79,6 @@ def install(tmp_path):
     install = Install(tmp_path)
     yield install
     install.close()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @pytest.mark.slow

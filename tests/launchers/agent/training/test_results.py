@@ -1,3 +1,5 @@
+"""The agent finds the result files of its attempts, and no others."""
+
 import asyncio
 import os
 import sys

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from rlfleet.launchers.agent.system.loopback import refusal, unlent_ports
+from rlfleet.launchers.agent.system.loopback import refusal
 from rlfleet.launchers.agent.wire import streams, tunnel
 from rlfleet.launchers.agent.wire.link import LinkError
 from rlfleet.launchers.agent.wire.streams import CONTROLLER, WINDOW, Streams
@@ -28,6 +28,7 @@ from tests.launchers.agent.wire.tunnelled import (
     send_all,
     turns_away,
 )
+from tests.ports import free_port
 from tests.waiting import wait_for
 
 
@@ -76,10 +77,6 @@ def site(tls):
 @pytest.fixture
 def route(site):
     return Route(site)
-
-
-def free_port():
-    return next(port for port in unlent_ports() if not refusal(port))
 
 
 def open_sockets():

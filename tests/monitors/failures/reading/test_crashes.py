@@ -1,3 +1,5 @@
+"""Reading the dumps of a Python that crashed."""
+
 import os
 
 import pytest

@@ -1,3 +1,5 @@
+"""Reading the exceptions of C#."""
+
 import pytest
 
 from tests.monitors.failures.parsing import only, parse, places, texts

@@ -1,3 +1,5 @@
+"""Reading the tracebacks of notebooks."""
+
 from tests.monitors.failures.parsing import only, places
 
 

@@ -1,3 +1,5 @@
+"""Reading tracebacks as people paste them."""
+
 import textwrap
 
 import pytest

@@ -1,3 +1,5 @@
+"""Reading Python's tracebacks."""
+
 import pytest
 
 from tests.monitors.failures.interpreters import pythons, stderr_of

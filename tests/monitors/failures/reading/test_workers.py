@@ -1,3 +1,5 @@
+"""Reading the tracebacks of workers that share a log."""
+
 import pytest
 
 from tests.monitors.failures.parsing import HEADER, PLAIN, only, parse, texts

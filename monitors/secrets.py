@@ -34,11 +34,12 @@ _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NAME = re.compile(r"(?<![\w.-])[\w.-]++")
 _ASSIGNS = re.compile(r"""\\?["']?\]?[ \t]*+(?::=|=>?+(?!=)|:(?!:))[ \t]*+""")
 _FOLLOWS_OPTION = re.compile(r"""["'](?:\s*+,\s*+(?:#[^\n]{0,200}+\s*+)?|[ \t]++)|[ \t]++(?!-)""")
+# `(?!)` never matches. Without it, Python before 3.11.5 takes a closing quote into the value.
 _VALUE = re.compile(
     r"""(?isx) (?:[bru](?=["']))?
     (?: \"{3} (.*?) (?:\"{3}|\Z) | '{3} (.*?) (?:'{3}|\Z)
       | \\" ((?:[^\\\n]|\\[^"\n])*+) | " ((?:[^"\\\n]|\\.)*+) | ' ([^'\n]*+)
-      | (?:(?:bearer|basic|token)[ ]++)? ((?:[^\s"']|["'](?=\w))++) )"""
+      | (?:(?:bearer|basic|token)[ ]++)? ((?:[^\s"']|["'](?=\w)|(?!))++) )"""
 )
 _BARE = 6  # the group of a value that has no quotes
 _QUERY_VALUE = re.compile(r"""([^\s"'&#]++)""")

@@ -13,11 +13,13 @@ from .tables import Key
 
 MAX_DEPTH = 32
 
+# `(?!)` never matches. Without it, Python before 3.11.5 (Debian 12's) lets a possessive group keep
+# what its last, failed round has read.
 _TOKEN = re.compile(
     r"""
       (?P<newline>\n)
     | (?P<blank>(?:[^\S\n]|[\u200b\ufeff])+ | \#[^\n]*)
-    | (?P<basic>"{3}(?:\\[\s\S]|"{1,2}(?!")|[^"\\])*+"{3,5} | "(?!"")(?:\\.|[^"\\\n])*+")
+    | (?P<basic>"{3}(?:\\[\s\S]|"{1,2}(?!")|[^"\\]|(?!))*+"{3,5} | "(?!"")(?:\\.|[^"\\\n])*+")
     | (?P<literal>'{3}(?:'{1,2}(?!')|[^'])*+'{3,5} | '(?!'')[^'\n]*+')
     | (?P<unclosed>["'][^\n]*)
     | (?P<mark>[][{},=])

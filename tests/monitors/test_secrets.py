@@ -31,6 +31,7 @@ def masked(*texts, settings=None):
         ('os.environ["WANDB_API_KEY"] = "abc"', 'os.environ["WANDB_API_KEY"] = "*"'),
         ("login(user='me', password=b'abc')", "login(user='me', password=b'*')"),
         ("bot.py --password hunter2 --fast", "bot.py --password * --fast"),
+        ('command = "bot.py --password hunter2"', 'command = "bot.py --password *"'),
         ("bot.exe -token=abc /password:def", "bot.exe -token=* /password:*"),
         ('"bot.py --password \\"a b\\" -v"', '"bot.py --password \\"*\\" -v"'),
         ('["--api-key",  # ours\n "abc", "-v"]', '["--api-key",  # ours\n "*", "-v"]'),

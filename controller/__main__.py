@@ -15,7 +15,7 @@ from .home import API_FILE_VERSION, Home
 from .selecting import new_loop
 
 _IDLE_TIME = 15.0
-_TRIM_INTERVAL = 10.0
+_TRIM_INTERVAL = 30.0
 
 
 async def _run(home: Home) -> None:
@@ -74,9 +74,10 @@ async def _run(home: Home) -> None:
 
 
 async def _hand_back_memory() -> None:
-    """Or the heap would stay as large as the worst flood of output has made it."""
+    """Links that have ended lie in cycles with their buffers, and a flood leaves a large heap."""
     while True:
         await asyncio.sleep(_TRIM_INTERVAL)
+        gc.collect()
         heap.trim()
 
 

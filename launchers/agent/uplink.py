@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import logging
 import socket
 import time
@@ -58,6 +59,7 @@ async def serve(agent: Agent, post: Post) -> None:
         try:
             call = await _call(agent, enrolment, post, fault)
             pause, complaint, fault = _FIRST_PAUSE, None, None
+            gc.collect()  # earlier links are in cycles, each with a quarter MiB of buffers
             await _converse(agent, call, post)
             raise LinkError("the connection was closed")
         except LinkError as error:

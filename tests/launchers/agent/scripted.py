@@ -76,6 +76,9 @@ class ScriptedHost:
         self.agent.kill()
         self.agent.wait()
 
+    def drop_link(self):
+        self._loop.call_soon_threadsafe(lambda: self._link.abort())
+
     def log(self):
         return (self.folder / "log.txt").read_text(errors="replace")
 

@@ -76,8 +76,8 @@ class ScriptedHost:
         self.agent.kill()
         self.agent.wait()
 
-    def drop_link(self):
-        self._loop.call_soon_threadsafe(lambda: self._link.abort())
+    def hang_up(self):
+        self._loop.call_soon_threadsafe(self._link.abort)
 
     def log(self):
         return (self.folder / "log.txt").read_text(errors="replace")

@@ -30,6 +30,6 @@ def test_links_that_have_ended_are_let_go_with_their_buffers(own_host, tmp_path)
     own_host.start_agent(str(tmp_path / "counting.py"))
     own_host.launch_python(tmp_path, "import time; time.sleep(600)").wait_until(state="running")
     while (known := len(counts())) < 8:
-        own_host.drop_link()
+        own_host.hang_up()
         wait_for(lambda: len(counts()) > known, "a new link")
     assert max(counts()) <= 3

@@ -43,9 +43,6 @@ class Controller(ScriptedHost):
         super().__init__(folder)
         self.enrolment = Enrolment.load(folder)
 
-    def hang_up(self):
-        self._loop.call_soon_threadsafe(self._link.abort)
-
     def wait_for_hello(self, **wanted):
         def latest():
             hello = self.hellos[-1] if self.hellos else {}

@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ from .config import ppo_config
 from .demonstrations import Demonstrations
 from .fragments import harmless
 from .learner import DecoupledLearner
-from .outliers import tamed
+from .outliers import drowning
 from .sharing import SharingLearner
 
 # Below this many weights, one CPU thread is faster than a GPU or several threads.
@@ -118,8 +117,12 @@ class Policy:
 
     def learn(self, batch: Batch, steps: int, progress: Callable[[], None]) -> dict[str, float]:
         """Update, and return the curves. An update that raises `Diverged` has been rolled back."""
-        if not self._config.clip_rewards:
-            batch = self._without_outliers(batch)
+        if not self._config.clip_rewards and (reward := drowning(batch.rewards)):
+            self._warn(
+                "outliers",
+                f"was given a reward of {reward:.4g}, which drowns the others. If that is not"
+                " meant, correct the client, or set `clip_rewards` in [server.algorithm].",
+            )
         rows, kept, trouble = self._ask_first(lambda learner: learner.appraise(batch))
         if trouble:
             self._warn(
@@ -161,17 +164,6 @@ class Policy:
         self.state = before
         self._hand_out(before)
         return False
-
-    def _without_outliers(self, batch: Batch) -> Batch:
-        rewards = tamed(batch.rewards)
-        if (changed := np.flatnonzero(rewards != batch.rewards)).size:
-            self._warn(
-                "outliers",
-                f"takes a reward of {batch.rewards[changed[0]]:.4g} as {rewards[changed[0]]:.4g},"
-                " since it would drown the others. Correct or scale the clients' rewards, or set"
-                " `clip_rewards` in [server.algorithm].",
-            )
-        return replace(batch, rewards=rewards)
 
     def _warn(self, topic: str, words: str) -> None:
         if time.monotonic() >= self._next_warnings.get(topic, 0):

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import statistics
 import sys
 import time
 from collections import Counter
@@ -23,7 +24,6 @@ from .config import notice
 from .curves import Curves
 from .demonstrations import Demonstrations
 from .fragments import without_outsized
-from .outliers import tamed
 from .ppo import Diverged, Policy
 
 # Windows delivers Ctrl+C only between waits, so none may be long.
@@ -203,10 +203,9 @@ class Training:
         return {name: policy.state for name, policy in self.policies.items()}
 
     def _consider(self, candidate: Checkpoint) -> None:
-        """One absurd return would else make a best that no later weights could beat."""
         returns = candidate.totals.returns
-        if len(returns) >= RETURN_WINDOW and (reward := tamed(returns).mean()) > self._best_reward:
-            self._best_reward, self._unsaved_best = reward, candidate
+        if len(returns) >= RETURN_WINDOW and statistics.fmean(returns) > self._best_reward:
+            self._best_reward, self._unsaved_best = statistics.fmean(returns), candidate
 
     def _save_when_due(self) -> None:
         if self._unsaved and time.monotonic() >= self._next_save:

@@ -88,17 +88,6 @@ def test_the_best_holds_the_weights_that_earned_it_and_passes_to_the_next_run(tm
     assert is_best(new, before)
 
 
-def test_one_absurd_return_makes_no_best_that_stands_for_ever(tmp_path):
-    from rlfleet.policy.learning.checkpoints import weights_in
-
-    run, rewards = Run(tmp_path), iter([1e15] + [1] * BATCH)
-    run.update(reward=lambda action: next(rewards))
-    better = run.state()
-    run.update(reward=lambda action: 2 + action)
-    best = weights_in(tmp_path / "checkpoints" / "best.pt", ONLY)
-    assert numbers_in(best) == numbers_in(better.arrays())
-
-
 def test_a_few_lucky_episodes_make_no_best(tmp_path):
     trained(tmp_path, 1, algorithm={"train_batch_size": 19})
     assert not (tmp_path / "checkpoints" / "best.pt").exists()

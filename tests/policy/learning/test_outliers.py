@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rlfleet.policy.learning.outliers import tamed
+from rlfleet.policy.learning.outliers import drowning
 
 
 @pytest.mark.parametrize(
@@ -11,11 +11,10 @@ from rlfleet.policy.learning.outliers import tamed
     [[], [0, 0], [0, 1e15, 0], [1e-9, -1, 2**24], [1e9, -1e15], [3e38, 3e38]],
     ids=["none", "zeros", "rare", "wide", "all large", "largest"],
 )
-def test_rewards_that_can_be_added_up_stay_as_they_are(rewards):
-    rewards = np.array(rewards, np.float32)
-    assert tamed(rewards).tolist() == rewards.tolist()
+def test_rewards_that_can_be_added_up_drown_none(rewards):
+    assert drowning(np.array(rewards, np.float32)) is None
 
 
-def test_an_outlier_counts_as_the_largest_of_the_rest_however_many_there_are():
-    assert tamed([0, 0.5, -3, 2**24 + 1, 1e15, -1e15, 1e15]).tolist() == [0, 0.5, -3, 3, 3, -3, 3]
-    assert tamed(np.array([1, 1e15], np.float32)).dtype == np.float32
+def test_the_largest_outlier_is_named_with_its_sign():
+    assert drowning(np.array([0, 0.5, 2**24 + 2], np.float32)) == 2**24 + 2
+    assert drowning(np.array([3, 2**30, -(2**40)], np.float32)) == -(2**40)

@@ -284,21 +284,21 @@ def test_the_others_are_learned_from_while_one_client_overflows_every_update(tmp
     assert sum(actions) >= BATCH - 4
 
 
-def test_the_others_are_learned_from_while_one_client_sends_absurd_rewards(tmp_path, capsys):
-    run = Run(tmp_path, algorithm={"lr": 0.01})
+def test_a_reward_that_drowns_the_others_is_told_of_and_learned_from_as_it_came(tmp_path, capsys):
+    run, rewards = Run(tmp_path), itertools.cycle([1, 1e9])
+    for _ in range(2):
+        run.update(reward=lambda action: next(rewards))
+    assert run.losses["vf_loss"] > 1e16
+    assert capsys.readouterr().err.count("a reward of 1e+09, which drowns the others") == 1
+
+
+def test_with_clip_rewards_the_others_are_learned_from_beside_absurd_ones(tmp_path, capsys):
+    run = Run(tmp_path, algorithm={"lr": 0.01, "clip_rewards": 1.0})
     for _ in range(6):
         run.episode([[0, 1, 0, 0]], lambda action: -1e15, chosen=1)
         actions = [run.episode([[1, 0, 0, 0]], lambda action: action) for _ in range(BATCH - 1)]
         run.learn()
     assert sum(actions) >= BATCH - 3
-    assert run.losses["vf_loss"] < 10
-    assert capsys.readouterr().err.count("takes a reward of -1e+15 as -1,") == 1
-
-
-def test_with_clip_rewards_the_user_alone_sets_the_limit(tmp_path, capsys):
-    run, rewards = Run(tmp_path, algorithm={"clip_rewards": math.inf}), itertools.cycle([1, 1e9])
-    run.update(reward=lambda action: next(rewards))
-    assert run.losses["vf_loss"] > 1e16
     assert capsys.readouterr().err == ""
 
 

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import psutil
 
-from ..launchers.agent.files import read_json, write_json
+from ..launchers.agent.files import read_json, remove_file, write_json
 from ..launchers.agent.statement import ProcessSpec
 from ..launchers.plan import LOCAL, SERVER, Plan
 from .home import ORDERS_FILE, ORDERS_VERSION
@@ -116,15 +116,22 @@ class OrderBook:
         self.orders = [Order.from_json(order) for order in data["orders"]]
         self.from_an_earlier_boot = _is_of_an_earlier_boot(data)
         self.last_sign_of_life = self._path.stat().st_mtime if self.orders else 0.0
+        self._is_stored = True
 
     def show_life(self) -> None:
         """The file's date then tells the next controller when this PC went down."""
-        with suppress(OSError):
-            os.utime(self._path)
+        if not self._is_stored:
+            self._store()
+        elif self.orders:
+            with suppress(OSError):
+                os.utime(self._path)
 
     def commit(self) -> None:
         """A full disk must not keep anybody from stopping a fleet, so this never fails."""
         self.number += 1
+        self._store()
+
+    def _store(self) -> None:
         data = {
             "number": self.number,
             "booted": psutil.boot_time(),
@@ -134,8 +141,14 @@ class OrderBook:
         }
         try:
             write_json(self._path, ORDERS_VERSION, data, sync=True)
+            self._is_stored = True
         except OSError as error:
-            log.warning("The orders could not be stored: %s", error)
+            if self._is_stored:
+                log.warning("The orders could not be stored: %s", error)
+            self._is_stored = False
+            if not self.orders:  # or the next controller would start what has been stopped
+                with suppress(OSError):
+                    remove_file(self._path)
 
 
 def _is_of_an_earlier_boot(book: dict[str, Any]) -> bool:

@@ -79,8 +79,7 @@ class Reboots:
     async def _show_life(self) -> None:
         while True:
             await asyncio.sleep(_LIFE_INTERVAL)
-            if self._controller.runs:
-                self._book.show_life()
+            self._book.show_life()
 
     async def _resume(self, run: LiveRun) -> None:
         """Until its last step is stored, all of this may be done again."""

@@ -76,3 +76,20 @@ def test_a_new_controller_waits_for_room_however_long_and_ends_no_run(tmp_path, 
     loop.die()
     with closing(runs[fleet]):
         assert len(pauses) == 3
+
+
+def test_a_stop_that_the_disk_refused_is_not_undone_by_the_next_controller(tmp_path):
+    book = OrderBook(tmp_path)
+    book.orders += [Order(name, f"{name}/0001", PLAN, None, True) for name in ("day", "night")]
+    book.commit()
+
+    with no_room():
+        book.orders.pop()
+        book.commit()
+    book.show_life()
+    assert [order.run for order in OrderBook(tmp_path).orders] == ["day/0001"]
+
+    with no_room():
+        book.orders.pop()
+        book.commit()
+    assert OrderBook(tmp_path).orders == []

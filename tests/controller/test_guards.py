@@ -11,6 +11,7 @@ import struct
 import sys
 from contextlib import closing, suppress
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -102,7 +103,7 @@ def test_secrets_are_the_users_alone_and_the_environment_goes_with_the_run(fleet
 def test_a_run_of_a_newer_release_is_refused_and_left_untouched(fleets):
     fleet = fleets.write(CLIENT_ALONE).run()
     fleet.stop()
-    (file,) = fleets.connection.home.root.rglob("run.sqlite")
+    file = Path(fleet.status()["run_dir"], "run.sqlite")
     with closing(sqlite3.connect(file)) as db:
         db.execute("PRAGMA user_version = 99")
     content = file.read_bytes()

@@ -204,7 +204,7 @@ class Vitals(TypedDict):
     """What a host has left. A figure that could not be read is None."""
 
     time_wait: int | None  # TCP sockets in TIME_WAIT
-    ports_used: int | None  # of the ephemeral range
+    ports_used: int | None  # of the ephemeral range; on Linux, a bound while under 1% of it
     ports: int | None  # the size of that range
     memory_available: int | None  # bytes, as are the rest
     memory: int | None

@@ -49,6 +49,7 @@ class Agent:
         self._runs: dict[str, Run] = {}
         self._workplaces: dict[str, Workplace] = {}  # by fleet
         self._ticked_at = self._snapshot_at = time.monotonic()
+        self._may_have_litter = True  # folders of runs that it no longer has
         self._vitals: dict[str, Any] = {}
         self._last_snapshot: dict[str, Any] | None = None
 
@@ -74,7 +75,7 @@ class Agent:
         self._machine.contact.kinds = kinds
 
     def obey(self, statement: Statement) -> None:
-        self.statement = statement
+        self.statement, self._may_have_litter = statement, True
         for order in statement.runs:
             if order.run not in self._runs:
                 self._runs[order.run] = self._new_run(order)
@@ -225,10 +226,13 @@ class Agent:
             self._runs[key].stop()
             if self._runs[key].is_at_rest:
                 self._runs.pop(key).close()
+                self._may_have_litter = True
                 self._changed()
-        for key in self._stored_runs():
-            if key not in self._runs:
+        if self._may_have_litter:
+            litter = set(self._stored_runs()) - set(self._runs)
+            for key in litter:
                 shutil.rmtree(self._folder / key, ignore_errors=True)
+            self._may_have_litter = bool(litter)  # so that it is tried until it is gone
 
     def _changed(self) -> None:
         self.snapshot_due = True

@@ -119,7 +119,8 @@ class Attempt:
         self._reported_at = time.monotonic()
 
     def is_worth_a_look(self, now: float) -> bool:
-        return self.silence.has_a_timeout or self._heartbeats.is_worth_a_look(now)
+        is_judged = self.silence.has_a_timeout or self.inquest.casualties.has_a_dead_main_thread
+        return is_judged or self._heartbeats.is_worth_a_look(now)
 
     def listen(self) -> bool:
         """Look for a new heartbeat."""

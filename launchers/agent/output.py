@@ -7,9 +7,11 @@ attempt and its stream.
 from __future__ import annotations
 
 import asyncio
+import sys
 import time
 from collections import deque
-from typing import Callable
+from contextlib import suppress
+from typing import IO, Callable
 
 from ...monitors.failures.lines import LineSplitter
 
@@ -18,6 +20,9 @@ TAIL_SIZE = 256 * 1024
 _PATIENCE = 1.0  # for the end of a line, before showing what there is of it
 _PROGRESS_CHECKS = 10  # a progress bar never rests, and is shown after so many waits
 _BLOCK_SIZE = 512
+_FLOOD = 48 * 1024  # at one reading, from a pipe that holds 64 KiB
+_WIDE_PIPE = 256 * 1024  # as much as asyncio reads at once
+_F_SETPIPE_SZ = 1031  # which Python names only from 3.10 on
 
 
 def stamp(lines: bytes, now: float, attempt: int, stream: str) -> bytes:
@@ -42,12 +47,19 @@ class OutputReader(asyncio.Protocol):
         self._is_mid_block = False
         self._tail: deque[bytes] = deque()
         self._tail_size = 0
+        self._narrow_pipe: IO[bytes] | None = None
 
     @property
     def tail(self) -> str:
         return b"".join(self._tail)[-TAIL_SIZE:].decode(errors="replace")
 
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._narrow_pipe = transport.get_extra_info("pipe")
+
     def data_received(self, data: bytes) -> None:
+        if len(data) >= _FLOOD and self._narrow_pipe:
+            _widen(self._narrow_pipe)
+            self._narrow_pipe = None
         self.heard_at = self._loop.time()
         lines = self._splitter.feed(data)
         self._pass_on(lines)
@@ -82,3 +94,12 @@ class OutputReader(asyncio.Protocol):
         self._tail_size += len(lines)
         while self._tail_size - len(self._tail[0]) >= TAIL_SIZE:
             self._tail_size -= len(self._tail.popleft())
+
+
+def _widen(pipe: IO[bytes]) -> None:
+    """So that a program writes on while its lines are stored. Linux rations a user's pipes."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(pipe, _F_SETPIPE_SZ, _WIDE_PIPE)

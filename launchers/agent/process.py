@@ -146,8 +146,10 @@ class Process:
         self.supervision.pause(Trouble("probe", summary, "machine", None, "no-desktop", _UNLOCK))
 
     def is_worth_a_look(self, now: float) -> bool:
-        """Many programs send no heartbeats at all, and a look costs a call to the system."""
-        return self._beats or bool(self.attempt and self.attempt.is_worth_a_look(now))
+        """Many clients send no heartbeats at all, and so have no silence to be judged by."""
+        if self._beats or self.spec.role == "server":
+            return True
+        return self.attempt is not None and self.attempt.is_worth_a_look(now)
 
     def listen(self) -> bool:
         """Look for a new heartbeat."""

@@ -142,13 +142,16 @@ class Run:
 
     def _left_out(self) -> list[Process]:
         """Those of the host that this one was before it was given another kit."""
+        if len(self.processes) == len(self.order.processes):
+            return []
         ordered = {each.spec.name for each in self.order.processes}
         return [process for name, process in self.processes.items() if name not in ordered]
 
     def _listen(self, now: float) -> Iterator[tuple[Process, Silence]]:
         for process in self.processes.values():
-            if process.is_worth_a_look(now):
-                self.has_new_beats |= process.listen()
+            if not process.is_worth_a_look(now):
+                continue
+            self.has_new_beats |= process.listen()
             if process.attempt and process.attempt.tree:
                 yield process, process.attempt.silence
 

@@ -24,6 +24,7 @@ Figures = Dict[str, int]
 
 _PROC = Path("/proc")
 _SOCKET_COUNTS = (_PROC / "net" / "sockstat", _PROC / "net" / "sockstat6")
+_FEW = 0.01  # of the range of ports
 _LINUX_TIME_WAIT = "06"
 _LINUX_LOOPBACK = re.compile(r"(0{16}FFFF0000)?\w{6}7F:|0{24}01000000:")
 
@@ -47,7 +48,7 @@ def read(folder: Path) -> Figures:
         if not is_wine():
             readers.append(ports_of_windows)
     else:
-        readers += [_linux_ports_if_changed, linux_memory]
+        readers += [_linux_ports_roughly, linux_memory]
     figures: Figures = {}
     for reader in readers:
         with suppress(OSError, ValueError, LookupError, AttributeError):
@@ -73,16 +74,20 @@ def linux_memory(proc: Path = _PROC) -> Figures:
     return figures
 
 
-def _linux_ports_if_changed() -> Figures:
-    """To list the sockets, Linux walks its whole table, which takes milliseconds even if empty."""
+def _linux_ports_roughly() -> Figures:
+    """To list the sockets, Linux walks its whole table, which takes milliseconds even if empty.
+
+    So while they are too few to matter, each counts as a port in use.
+    """
     counts = "".join(path.read_text() for path in _SOCKET_COUNTS if path.exists())
-    tcp = tuple(re.findall(r"(?:TCP6?: inuse| tw) \d+", counts))
-    return _linux_ports_with(tcp) if tcp else linux_ports()
-
-
-@lru_cache(maxsize=1)
-def _linux_ports_with(_counts: tuple[str, ...]) -> Figures:
-    return linux_ports()
+    in_use, waiting = re.findall(r"TCP6?: inuse (\d+)", counts), re.search(r" tw (\d+)", counts)
+    if not waiting:
+        return linux_ports()
+    low, high = _setting(_PROC, "net/ipv4/ip_local_port_range")
+    ports, sockets = high - low + 1, sum(map(int, [*in_use, waiting[1]]))
+    if sockets > _FEW * ports:
+        return linux_ports()
+    return {"time_wait": int(waiting[1]), "ports_used": sockets, "ports": ports}
 
 
 def linux_ports(proc: Path = _PROC) -> Figures:

@@ -76,6 +76,9 @@ def ours(report: Report, values: Numbers, folder: Path) -> None:
     def zoom(turn: int) -> None:
         gaze.look_at(Stretch("steps", 1 + turn % 100, count - 1), whole)
 
+    def smooth(turn: int) -> None:
+        board.choices.set_smoothing(SMOOTHING + turn % 2 / 10)
+
     slowest = row("RL Fleet: zoom, with all points in view", zoom)
     before = mebibytes(psutil.Process())
     row("RL Fleet: move the crosshair", lambda turn: gaze.point("steps", turn * 997 % count))
@@ -84,7 +87,7 @@ def ours(report: Report, values: Numbers, folder: Path) -> None:
     slowest = max(slowest, row("RL Fleet: zoom, on a log scale", zoom))
     board.choices.set_logarithmic("reward", False)
     grown = mebibytes(psutil.Process()) - before
-    row("RL Fleet: smooth anew", lambda turn: board.choices.set_smoothing(0.6 + turn % 2 / 10))
+    slowest = max(slowest, row("RL Fleet: smooth anew", smooth))
     began = time.process_time()
     rest(2)
     idle = 100 * (time.process_time() - began) / 2

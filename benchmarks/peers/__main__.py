@@ -21,7 +21,7 @@ STATUS_ROUNDS, STATUS_BAR = 9, 300  # milliseconds
 TIMES, GROWTH_ROUNDS = 10, 3
 GROWING = {
     "processes, started and stopped": (growth.processes, 50),
-    "lines, printed and stored": (growth.lines, 100_000),
+    "lines, printed and stored": (growth.lines, 200_000),
     "points, reported and served": (growth.points, 10_000),
     "deaths, grouped and served": (growth.deaths, 2_000),
 }

@@ -69,7 +69,11 @@ class Ours(Supervisor):
     def start(self, programs: Programs) -> None:
         clients = {name: {"command": command} for name, command in programs.items()}
         self.connection.start(write_fleet(self.folder, {"clients": clients}))
-        self._run_folder = Path(self.connection.status(self.folder)["run_dir"] or "")
+        status = self.connection.status(self.folder)
+        self._run_folder = Path(status["run_dir"] or "")
+        # Asking for the status all along would itself be work that grows with the square.
+        agent = psutil.Process(status["hosts"][0]["agent_pid"])
+        wait(lambda: len(agent.children()) > len(programs), "RL Fleet's launches")
         wait(self._all_run, "RL Fleet's start")
 
     def status(self) -> str:

@@ -183,6 +183,20 @@ def test_a_thousand_processes_run_and_one_more_is_refused(fleets, capped):
     assert not any(alive(process["pid"]) for process in processes)
 
 
+def test_a_traceback_keeps_two_thousand_lines():
+    source = """if True:
+        from rlfleet.monitors.failures.parser import Parser
+        for lines in (2000, 2001):
+            frames = (b'  File "bot.py", line %d, in step' % n for n in range(lines - 2))
+            text = b"\\n".join([b"Traceback (most recent call last):", *frames, b"KeyError: 7"])
+            parser = Parser()
+            (failure,) = [*parser.feed(text), *parser.close()]
+            print(len(failure.lines), failure.cut)
+    """
+    said = subprocess.check_output([sys.executable, "-c", source], preexec_fn=lambda: cap(None))
+    assert said.split() == [b"2000", b"0", b"2000", b"1"]
+
+
 def test_an_endless_traceback_is_cut_and_distinct_failures_are_listed_to_the_limit(fleets, capped):
     capped()
     endless = """

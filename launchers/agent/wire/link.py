@@ -13,6 +13,7 @@ import json
 import logging
 import socket
 import struct
+import sys
 import time
 from contextlib import suppress
 from typing import Any, Awaitable, Callable, Dict, Tuple
@@ -29,6 +30,7 @@ _LENGTHS = struct.Struct(">II")
 _PING_INTERVAL = 2
 _BACKLOG_LIMIT = 4 * FRAME_LIMIT
 _OPEN_QUESTIONS = 64  # of the other side's
+_TCP_RTO_MAX_MS = 44  # Linux 6.15 and later
 
 Message = Dict[str, Any]
 Frame = Tuple[Message, bytes]
@@ -71,10 +73,7 @@ class Link:
         self._is_listening = False
         self._ticks = self._heard_in = 0
         self._timer = self._loop.call_later(1, self._tick)
-        with suppress(
-            OSError, AttributeError
-        ):  # asyncio does it only for sockets of its own making
-            writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        _tune(writer.get_extra_info("socket"))
 
     @property
     def backlog(self) -> int:
@@ -227,6 +226,15 @@ class Link:
                 answer.set_exception(LinkError("the connection was closed"))
         for callback in self._on_close:
             callback()
+
+
+def _tune(connection: socket.socket) -> None:
+    """TCP doubles its pause after each loss, which draws an outage of 4 s out to a silence of 8."""
+    with suppress(OSError, AttributeError):
+        # asyncio does this only for sockets of its own making.
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if sys.platform == "linux":
+            connection.setsockopt(socket.IPPROTO_TCP, _TCP_RTO_MAX_MS, 1000)
 
 
 def _address(socket_name: tuple[Any, ...] | None) -> str:

@@ -1,0 +1,27 @@
+"""How a link sets up its connection."""
+
+import asyncio
+import socket
+from pathlib import Path
+
+import pytest
+
+from rlfleet.launchers.agent.wire.link import Link
+
+TCP_RTO_MAX_MS = 44
+
+
+@pytest.mark.skipif(
+    not Path("/proc/sys/net/ipv4/tcp_rto_max_ms").exists(), reason="it needs Linux 6.15"
+)
+def test_what_was_lost_is_sent_again_every_second_so_that_a_brief_outage_stays_brief():
+    async def longest_pause(connection):
+        link = Link(*await asyncio.open_connection(sock=connection))
+        try:
+            return connection.getsockopt(socket.IPPROTO_TCP, TCP_RTO_MAX_MS)
+        finally:
+            link.abort()
+            await asyncio.sleep(0)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        assert asyncio.run(longest_pause(socket.create_connection(server.getsockname()))) == 1000

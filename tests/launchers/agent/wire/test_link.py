@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,8 @@ TCP_RTO_MAX_MS = 44
 
 
 @pytest.mark.skipif(
-    not Path("/proc/sys/net/ipv4/tcp_rto_max_ms").exists(), reason="it needs Linux 6.15"
+    sys.platform != "linux" or not Path("/proc/sys/net/ipv4/tcp_rto_max_ms").exists(),
+    reason="it needs Linux 6.15",
 )
 def test_what_was_lost_is_sent_again_every_second_so_that_a_brief_outage_stays_brief():
     async def longest_pause(connection):

@@ -35,7 +35,7 @@ class Newsdesk:
 
     _status: Status | None = None
     _newest_run: int = 0
-    _actions: dict[str, str] | None = None  # by the incident's time
+    _known: dict[str, list[Incident]] | None = None  # by their time, which is cut to seconds
     _lead: News | None = None
     _others: int = 0
     _ready: float = 0.0
@@ -57,14 +57,16 @@ class Newsdesk:
 
     def observe_incidents(self, incidents: list[Incident], now: float) -> None:
         """One is news when the list before lacked it, and again when it comes to need a person."""
-        known, self._actions = self._actions, {each["time"]: each["action"] for each in incidents}
+        known, self._known = self._known, {}
+        for incident in incidents:
+            self._known.setdefault(incident["time"], []).append(incident)
         # An earlier run becomes the latest again when the one after it is deleted.
         if known is None or (self._status and _run_of(self._status) < self._newest_run):
             return
         for incident in incidents:
-            time, action = incident["time"], self._actions[incident["time"]]
-            is_worse = time in known and action not in (known[time], "restarted")
-            if action == incident["action"] and (is_worse or time not in known):
+            action, rivals = incident["action"], known.get(incident["time"], ())
+            told = {each["action"] for each in rivals if _are_one(each, incident)}
+            if not told or action not in (*told, "restarted"):
                 sign = sign_of_incident(incident)
                 urgency = {"held": 2, "reported": 1}.get(action, 0)
                 self._add(News(sign.tone, sign.text, sign.detail, urgency, incident), now)
@@ -96,9 +98,16 @@ class Newsdesk:
             self._lead, self._ready = news, now + _GATHERING
             return
         own, other = self._lead.incident, news.incident
-        self._others += not (own and other and own["time"] == other["time"])
+        self._others += not (own and other and _are_one(own, other))
         if news.urgency >= self._lead.urgency:
             self._lead = news
+
+
+def _are_one(earlier: Incident, later: Incident) -> bool:
+    """An incident takes in more processes as it grows, and an outage may have none."""
+    ours, theirs = earlier["processes"], later["processes"]
+    is_shared = ours == theirs or not set(ours).isdisjoint(theirs)
+    return earlier["time"] == later["time"] and is_shared
 
 
 def _run_of(status: Status) -> int:

@@ -1,5 +1,7 @@
 """What is worth a notification, and how rarely one comes."""
 
+import pytest
+
 from rlfleet.app.window.overview import Overview
 from rlfleet.app.window.shell.news import Newsdesk, in_brief
 from rlfleet.controller.views import utc
@@ -7,8 +9,8 @@ from rlfleet.controller.views import utc
 OPENED = 1_800_000_000
 
 
-def incident(second, action="restarted", summary="It was killed."):
-    facts = {"processes": ["game-1@vm1"], "count": 1, "action": action, "summary": summary}
+def incident(second, action="restarted", summary="It was killed.", of=("game-1@vm1",)):
+    facts = {"processes": list(of), "count": 1, "action": action, "summary": summary}
     return {"time": utc(OPENED + second), **facts}
 
 
@@ -37,6 +39,29 @@ def test_what_was_there_before_the_window_is_no_news_until_it_worsens():
     assert desk.take(1) is None
     news = desk.take(desk.due)
     assert (news.title, news.incident) == ("game-1@vm1 held", incident(-9, "held"))
+    assert desk.due is None
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+@pytest.mark.parametrize("action", ["restarted", "held"])
+def test_another_incident_of_the_same_second_is_news(order, action):
+    old, new = incident(7), incident(7, action, of=["game-2@vm1"])
+    desk = Newsdesk()
+    desk.observe_incidents([old], 0)
+    desk.observe_incidents(list(order([old, new])), 0)
+    news = desk.take(desk.due)
+    assert (news.incident, news.text) == (new, "It was killed.")
+
+
+def test_incidents_of_one_second_count_apart_and_one_that_grows_counts_once():
+    first, second = incident(7), incident(7, of=["game-2@vm1"])
+    grown = incident(7, "held", of=["server@local", "game-2@vm1"])
+    desk = Newsdesk()
+    for incidents in [], [first, second], [first, grown]:
+        desk.observe_incidents(incidents, 0)
+    news = desk.take(desk.due)
+    assert (news.incident, news.text) == (grown, "It was killed.\nAnd 1 more event.")
+    desk.observe_incidents([first, {**grown, "processes": [*grown["processes"], "game-3@vm1"]}], 9)
     assert desk.due is None
 
 

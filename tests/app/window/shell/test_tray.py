@@ -81,6 +81,8 @@ def test_what_is_news_does_not_depend_on_this_pcs_clock(fleets, open_window, mon
     user.wait(lambda: user.window.session.incidents)
     assert user.window.tray.told is None
     fleet.stop()
+    # Under another name, since two deaths of one process in one second are one piece of news.
+    fleet.path.write_text(CLIENT_ALONE.replace("game", "bot"))
     fleet.run().tell("crash")
     user.wait(lambda: user.window.tray.told)
     assert "KeyError" in user.window.tray.told.text

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .daemons import AGENT, CONTROLLER, Daemon, first_of
+from .threads import off_loop
 from .wire.dialling import Call, DialError
 from .wire.enrolment import Enrolment
 from .wire.link import LinkError
@@ -40,7 +41,7 @@ class _BesideTheController:
             folder = Path(enrolment.controller_folder)
             self._controller = self._controller or Daemon(CONTROLLER, folder)
             with suppress(OSError):
-                await asyncio.get_running_loop().run_in_executor(None, self._controller.ensure)
+                await off_loop(self._controller.ensure)
         return True
 
 

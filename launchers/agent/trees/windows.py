@@ -19,6 +19,7 @@ from asyncio import windows_utils
 from ..daemons import run_python
 from ..programs.program import Program
 from ..programs.redirector import without_redirector
+from ..threads import off_loop
 from . import batch, win32
 from .tree import Tree
 
@@ -66,10 +67,9 @@ class JobTree(Tree):
         _in_thread(root.wait, lambda: self.exit_code.set_result(root.returncode or 0))
 
     async def interrupt(self) -> None:
-        loop = asyncio.get_running_loop()
         heirs = self.job.pids() if self.exit_code.done() else []  # of a launcher's console
         pids = map(str, heirs or [self.root.pid])
-        was_pressed = await loop.run_in_executor(None, _press_ctrl_c, *pids)
+        was_pressed = await off_loop(_press_ctrl_c, *pids)
         if not was_pressed or self._is_batch:  # a game, or a `cmd` that may be waiting for one
             win32.close_windows(self.job.pids())
         await asyncio.shield(self.exit_code)

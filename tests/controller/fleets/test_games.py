@@ -1,6 +1,5 @@
 """Fleets whose clients need a game, leave their match, and are restarted by plan."""
 
-import socket
 import sys
 import time
 from itertools import pairwise
@@ -8,6 +7,7 @@ from itertools import pairwise
 import pytest
 
 from tests.kits import agent_of
+from tests.ports import free_port
 from tests.waiting import alive, wait_for
 
 by_port = pytest.mark.skipif(sys.platform == "win32", reason="Wine tells no port's owner")
@@ -94,8 +94,7 @@ def write(fleets, tmp_path, text):
 
 
 def companion():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     return f'companion = {{ command = "{{python}} game.py {port}", port = {port} }}\n'
 
 

@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from rlfleet.client.mlagents.players_port import Port
+from tests.ports import free_port
 from tests.waiting import wait_for
 
 # It plays on when its connection ends, as Unity does when it has missed its trainer.
@@ -45,8 +46,7 @@ def grpc():
 
 @pytest.fixture
 def number():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
+    return free_port()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Serves the routes as `POST /v1/<route>` with JSON, on loopback, to whoever has the token."""
 
+import asyncio
 import hmac
 import logging
 import secrets
@@ -13,8 +14,9 @@ from aiohttp import web
 from pydantic import ValidationError, validate_call
 
 from ..launchers.agent.files import NewerFormatError
-from ..launchers.agent.wire.link import FRAME_LIMIT, STRANGER_FRAME_LIMIT
+from ..launchers.agent.wire.link import FRAME_LIMIT
 from ..launchers.problems import FleetError
+from .first_head import FirstHead
 from .refusals import Refusal
 
 log = logging.getLogger(__name__)
@@ -33,9 +35,7 @@ class Api:
         self._used_at = time.monotonic()
         app = web.Application(client_max_size=FRAME_LIMIT)
         app.router.add_route("*", "/{path:.*}", self._serve)
-        self._runner = web.AppRunner(
-            app, access_log=None, shutdown_timeout=0.2, max_field_size=STRANGER_FRAME_LIMIT
-        )
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2)
 
     @property
     def unused_for(self) -> float:
@@ -44,16 +44,22 @@ class Api:
     async def open(self) -> int:
         """Returns the port."""
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        return self._runner.addresses[0][1]
+        serve = self._runner.server
+        assert serve
+        loop = asyncio.get_running_loop()
+        self._port = await loop.create_server(lambda: FirstHead(serve), "127.0.0.1", 0, backlog=128)
+        return self._port.sockets[0].getsockname()[1]
 
     async def close(self) -> None:
+        self._port.close()
         await self._runner.cleanup()
 
     async def _serve(self, request: web.Request) -> web.Response:
         shown = request.headers.get("Authorization", "").encode(errors="replace")
         if not hmac.compare_digest(shown, f"Bearer {self.token}".encode()):
-            return _error(401, "The token is missing or wrong. It is in controller/api.json.")
+            refusal = _error(401, "The token is missing or wrong. It is in controller/api.json.")
+            refusal.force_close()  # since only a connection's first head is measured
+            return refusal
         handler = self._handlers.get(request.path.removeprefix("/v1/"))
         if not handler or request.method != "POST":
             return _error(404, f"The routes are POST /v1/ and one of: {', '.join(self._handlers)}.")

@@ -3,6 +3,7 @@
 import asyncio
 import http.client
 import json
+import re
 import socket
 import sqlite3
 import ssl
@@ -56,6 +57,23 @@ def test_the_api_names_what_is_wrong_with_a_request(fleets):
         leaving.request("POST", "/v1/status", "{", headers)
         fleet.status()  # by now it waits for the rest, and must log no traceback for it
     assert fleet.status()["run_dir"] is None
+
+
+@pytest.mark.portable
+@pytest.mark.shared_home
+def test_the_api_hears_one_head_of_4_kib_from_a_stranger(connection):
+    def statuses(request):
+        with socket.create_connection(("127.0.0.1", port), timeout=30) as stranger:
+            stranger.sendall(request)
+            with stranger.makefile("rb") as answers:
+                return re.findall(rb"HTTP/1.1 (\d+)", answers.read())
+
+    connection.hosts()
+    port = json.loads(connection.home.api_file.read_text())["port"]
+    short = b"HEAD / HTTP/1.1\r\nHost: pc\r\n\r\n"
+    long = short[:-2] + b"".join(b"Header-%d: %b\r\n" % (n, b"x" * 99) for n in range(50)) + b"\r\n"
+    assert statuses(long) == statuses(b"\r\n\r\n" + long) == [b"431"]
+    assert statuses(short + long) == [b"401"]
 
 
 @pytest.mark.shared_home

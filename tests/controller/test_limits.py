@@ -295,6 +295,42 @@ def test_frames_requests_and_strangers_are_turned_away_only_past_the_limit(
         assert select.select(crowd, [], [], 30)[0] == crowd[:1]
 
 
+def answer_to(port, *pieces):
+    """Its first bytes, or none if the other side hangs up."""
+    with socket.create_connection(("127.0.0.1", port), 30) as caller, suppress(ConnectionError):
+        for piece in pieces:
+            caller.sendall(piece)
+        return caller.recv(12)
+    return b""
+
+
+def test_the_report_port_and_the_api_hear_4_kib_from_a_stranger_and_no_more(fleets, capped):
+    capped()
+    source = """
+        import os, time
+        print(os.environ["RLFLEET_REPORT_ADDRESS"])
+        time.sleep(600)
+    """
+    fleet = fleets.write(ONCE, client=source).run()
+    port, token = wait_for(fleet.output, "the address")[0].split(":")
+    before = fleet.status()["hosts"][0]["agent_pid"]
+    hello = json.dumps({"protocol": 1, "token": token}).encode()
+    assert answer_to(port, hello.ljust(4 * KIB) + b"\n") == b"\n"
+    assert answer_to(port, hello.ljust(4 * KIB + 1) + b"\n") == b""
+    assert answer_to(port, hello, *[b" " * MIB] * FLOOD, b"\n") == b""
+    assert answer_to(port, hello + b"\n") == b"\n"
+    assert fleet.status()["hosts"][0]["agent_pid"] == before
+
+    api = json.loads(fleets.connection.home.api_file.read_bytes())
+    start = b"POST /v1/alerts HTTP/1.1\r\nHost: pc\r\n"
+    start += b"".join(b"Padding-%d: %b\r\n" % (number, b"x" * KIB) for number in range(3))
+    end = b"\r\nAuthorization: Bearer %b\r\n\r\n" % api["token"].encode()
+    for past, status in ((0, b"200"), (1, b"431")):
+        head = (start + b"Rest: ").ljust(4 * KIB + past - len(end), b"x") + end
+        assert answer_to(api["port"], head) == b"HTTP/1.1 " + status
+    assert answer_to(api["port"], start, *[b"x" * MIB] * FLOOD) == b"HTTP/1.1 431"
+
+
 def test_a_trainer_config_may_have_a_mebibyte(tmp_path):
     config, text = tmp_path / "config.yaml", "behaviors:\n  Catch:\n    max_steps: 1\n#"
     config.write_text(text.ljust(MIB))

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import select
+import time
 
 import psutil
 import pytest
@@ -14,7 +15,7 @@ from rlfleet.policy.serving.http import Request, parse_head
 from rlfleet.policy.serving.long_bodies import LONG, LongBodies, is_long
 from tests.policy.servers import settings
 from tests.policy.serving.loops import POST, Loop, answer_on, is_closed, posting
-from tests.waiting import wait_for
+from tests.waiting import alive, wait_for
 
 GOOD = {"episode": "a", "step": 0, "observation": [0, 0, 0, 0]}
 ANSWERED = (200, {"step": 0, "action": 1})
@@ -81,6 +82,22 @@ def test_one_that_ends_the_parser_is_refused_and_the_next_gets_another(server):
     assert status == 413
     assert "short of memory" in answer["error"]["message"]
     assert server.send(posting(long(GOOD))) == ANSWERED
+
+
+def test_a_frozen_parser_is_replaced_and_only_its_own_client_must_send_again(server):
+    long_bodies = server.connections._long_bodies
+    with server.connect() as first, server.connect() as second, frozen_parser(server) as parsers:
+        first.sendall(posting(long(GOOD)))
+        wait_until_held(server, 1)
+        second.sendall(posting(long(GOOD)))
+        wait_until_held(server, 2)
+        with server.paused():
+            assert 0 < long_bodies._deadline - time.monotonic() <= 30
+            long_bodies._deadline = time.monotonic()
+        status, answer = answer_on(first)
+        assert (status, "within 30 s" in answer["error"]["message"]) == (503, True)
+        assert answer_on(second) == ANSWERED
+        wait_for(lambda: not any(alive(each.pid) for each in parsers), "the frozen one to end")
 
 
 def test_those_that_wait_count_towards_the_bound_on_memory(server, monkeypatch):

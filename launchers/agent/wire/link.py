@@ -28,6 +28,7 @@ UNKNOWN_QUESTION = "the other side is of another version of RL Fleet"
 
 _LENGTHS = struct.Struct(">II")
 _PING_INTERVAL = 2
+_TURN = 0.01  # seconds of handling frames, after which others get the loop
 _BACKLOG_LIMIT = 4 * FRAME_LIMIT
 _OPEN_QUESTIONS = 64  # of the other side's
 _TCP_RTO_MAX_MS = 44  # Linux 6.15 and later
@@ -121,6 +122,7 @@ class Link:
     async def listen(self) -> None:
         """Hand each frame to its handler. It ends only by raising, and the link with it."""
         self._is_listening = True
+        busy = 0.0
         try:
             while True:
                 message, body = await self.receive()
@@ -128,7 +130,12 @@ class Link:
                 if "ask" in message:
                     self._take_question(kind, message)
                 elif kind in self._handlers:
+                    began = time.perf_counter()
                     self._handlers[kind](message, body)
+                    busy += time.perf_counter() - began
+                if busy > _TURN:  # frames that have come are read without a wait
+                    busy = 0.0
+                    await asyncio.sleep(0)
         finally:
             self.abort()
 

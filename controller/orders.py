@@ -120,11 +120,14 @@ class OrderBook:
 
     def show_life(self) -> None:
         """The file's date then tells the next controller when this PC went down."""
-        if not self._is_stored:
-            self._store()
-        elif self.orders:
+        if self.orders:
             with suppress(OSError):
                 os.utime(self._path)
+
+    def retry_refused_write(self) -> None:
+        """Store the latest commit, if the disk would not take it then."""
+        if not self._is_stored:
+            self._store()
 
     def commit(self) -> None:
         """A full disk must not keep anybody from stopping a fleet, so this never fails."""

@@ -74,11 +74,13 @@ class Reboots:
 
     async def watch(self) -> None:
         broken = [run for run in self._controller.runs.values() if run.order.broke_at]
-        await asyncio.gather(self._show_life(), *map(self._resume, broken))
+        await asyncio.gather(self._keep_the_book_current(), *map(self._resume, broken))
 
-    async def _show_life(self) -> None:
+    async def _keep_the_book_current(self) -> None:
+        """After a reboot it is all that tells what should run, and until when it did."""
         while True:
             await asyncio.sleep(_LIFE_INTERVAL)
+            self._book.retry_refused_write()
             self._book.show_life()
 
     async def _resume(self, run: LiveRun) -> None:

@@ -86,7 +86,7 @@ def test_a_stop_that_the_disk_refused_is_not_undone_by_the_next_controller(tmp_p
     with no_room():
         book.orders.pop()
         book.commit()
-    book.show_life()
+    book.retry_refused_write()
     assert [order.run for order in OrderBook(tmp_path).orders] == ["day/0001"]
 
     with no_room():

@@ -12,7 +12,7 @@ from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from ...launchers.agent.fields import build
-from ...launchers.agent.spool import read_chunk
+from ...launchers.agent.spool import Spans
 from ...launchers.agent.statement import Statement, Verdict
 from ...launchers.agent.wire.link import (
     SILENCE_LIMIT,
@@ -102,6 +102,7 @@ class Host:
         self._heard_at = time.monotonic()
         self._patience = SILENCE_LIMIT
         self._listener = listener
+        self._spans = Spans()
 
     @property
     def silence(self) -> float:
@@ -203,12 +204,12 @@ class Host:
         self._confirm(link, chunk, self._listener.take(self, **chunk, lines=lines))
 
     def _take_span(self, link: Link, message: Message, _: bytes) -> None:
-        try:
-            offset, lines = read_chunk(Path(message["folder"]), message["offset"], message["end"])
-        except OSError:
-            self._confirm(link, _CHUNK.validate_python(message), None)
-        else:
+        span = Path(message["folder"]), message["offset"], message["end"]
+        if chunk := self._spans.first_chunk(*span):
+            offset, lines = chunk
             self._take_chunk(link, {**message, "offset": offset}, lines)
+        else:
+            self._confirm(link, _CHUNK.validate_python(message), None)
 
     @staticmethod
     def _confirm(link: Link, chunk: _Chunk, stored: int | None) -> None:

@@ -139,7 +139,7 @@ class StoredLog:
         if start is None:
             before, lines = self._reader.read_back(end, _FIRST_BLOCK)
             start = before + len(lines)
-        why = "past the size limit, or the disk was full"
+        why = "past the size limit, or the disk was full or failed"
         text = f"fleet {end - start:,} bytes of log are missing here: {why}\n"
         return Block(end - 1, end, b" ".join((*self._stamp_near(end), text.encode())))
 

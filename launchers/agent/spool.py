@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Callable, NamedTuple
 
@@ -14,6 +16,7 @@ REPORTS = "reports"  # reported scalars, likewise
 
 _SEGMENT_SIZE = 1024 * 1024
 _CHUNK_SIZE = 512 * 1024
+_PATIENCE = 10.0  # seconds, for a scanner or a backup to let go of a segment
 
 log = logging.getLogger(__name__)
 
@@ -26,11 +29,35 @@ class Span(NamedTuple):
     end: int
 
 
-def read_chunk(folder: Path, start: int, end: int) -> tuple[int, bytes]:
-    """The first lines of a span, and their offset."""
-    offset, lines = journal.read(folder, start, _CHUNK_SIZE)
-    lines = lines[: max(0, end - offset)]  # a write past the end may yet fail, and be taken back
-    return offset if lines else end, lines
+class Spans:
+    """Reads spools. What stays unreadable becomes a gap, or it would hold up the rest, and Stop."""
+
+    def __init__(self) -> None:
+        self._failing_since: dict[Path, float] = {}
+
+    def first_chunk(self, folder: Path, start: int, end: int) -> tuple[int, bytes] | None:
+        """The first lines of a span, and their offset. None if it is to be asked for again."""
+        try:
+            offset, lines = journal.read(folder, start, _CHUNK_SIZE)
+            self._failing_since.pop(folder, None)
+        except OSError as error:
+            now = time.monotonic()
+            if folder not in self._failing_since:
+                log.warning("Cannot read %s: %s", folder, error)
+            if now - self._failing_since.setdefault(folder, now) < _PATIENCE:
+                return None
+            offset, lines = _first_readable(folder, start)
+        lines = lines[: max(0, end - offset)]  # a later write may yet fail, and be taken back
+        return offset if lines else end, lines
+
+
+def _first_readable(folder: Path, after: int) -> tuple[int, bytes]:
+    with suppress(OSError):
+        for start in journal.segments(folder):
+            with suppress(OSError):
+                if start > after:
+                    return journal.read(folder, start, _CHUNK_SIZE)
+    return after, b""
 
 
 class Spool:
@@ -52,6 +79,7 @@ class Spool:
         self._held = b""  # it follows the journal's end
         self._journal = journal.Journal(folder, limit, min(_SEGMENT_SIZE, limit // 4))
         self._journal.skip_to(stored)  # after a power cut the controller may have more than we do
+        self._spans = Spans()
         self._stored = stored
         self._under_way = False
         self._failing = False
@@ -93,7 +121,10 @@ class Spool:
         """What to send now, and its offset. No bytes at all tell of a gap up to that offset."""
         if not (span := self.next_span()):
             return None
-        offset, lines = read_chunk(*span)
+        if not (chunk := self._spans.first_chunk(*span)):
+            self._under_way = False  # so it is tried again with the next news
+            return None
+        offset, lines = chunk
         if not lines:
             offset, lines = self._journal.end, self._held
         if offset > self._stored and self._on_gap:

@@ -1,6 +1,7 @@
 """A real fleet under a real controller and agent, from Start to Stop."""
 
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -221,6 +222,20 @@ def test_stopping_one_fleet_leaves_another_alone(fleets):
     one.stop()
     assert (other.process("game-1")["pid"], alive(pid)) == (pid, True)
     assert one.start()["run_dir"].endswith("0002")
+
+
+@pytest.mark.slow
+@pytest.mark.own_home
+@pytest.mark.skipif(sys.platform == "win32", reason="there, an open file cannot be replaced")
+def test_a_spool_that_cannot_be_read_is_told_and_does_not_hold_up_stop(fleets):
+    fleet, home = fleets.write(CLIENT_ALONE).run(), fleets.connection.home
+    fleet.wait_for_output("game", "line 1")
+    [segment] = home.agent().folder.glob("runs/*/*/output/*.log")
+    segment.unlink()
+    segment.mkdir()
+    wait_for(lambda: "Cannot read" in home.controller().log_file.read_text(), "the warning")
+    assert fleet.stop()["state"] == "stopped"
+    assert "bytes of log are missing" in fleet.lines()[-1]["text"]
 
 
 @pytest.mark.own_home

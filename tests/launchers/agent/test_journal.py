@@ -5,8 +5,9 @@ from contextlib import closing
 import pytest
 
 from rlfleet.launchers.agent import journal
+from rlfleet.launchers.agent import spool as spooling
 from rlfleet.launchers.agent.journal import Journal
-from rlfleet.launchers.agent.spool import Spool, read_chunk
+from rlfleet.launchers.agent.spool import Spans, Spool
 
 LINES = [b"line %04d\n" % number for number in range(1000)]  # ten bytes each
 
@@ -89,6 +90,7 @@ def test_a_spool_sends_again_what_was_not_confirmed_and_drops_what_was(tmp_path)
 
 
 def test_a_span_is_read_up_to_its_end_and_past_what_was_dropped_meanwhile(tmp_path):
+    read_chunk = Spans().first_chunk
     with closing(Spool(tmp_path, limit=4000, stored=0)) as spool:
         spool.write(LINES[0])
         first = spool.next_span()
@@ -100,6 +102,37 @@ def test_a_span_is_read_up_to_its_end_and_past_what_was_dropped_meanwhile(tmp_pa
         assert read_chunk(*first) == (10, b"")
         spool.confirm(10)
         assert read_chunk(*spool.next_span()) == (6000, b"".join(LINES[600:700]))
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "rest"), [([0], 1000), ([0, 1000], 2000), ([0, 1000, 2000], 2500)]
+)
+def test_what_stays_unreadable_becomes_a_gap(tmp_path, monkeypatch, caplog, spoilt, rest):
+    gaps = []
+    with closing(Spool(tmp_path, limit=4000, stored=0, on_gap=gaps.append)) as spool:
+        for line in LINES[:250]:
+            spool.write(line)
+    for start in spoilt:
+        (segment := tmp_path / f"{start:015}.log").unlink()
+        segment.mkdir()
+    monkeypatch.setattr(spooling, "_PATIENCE", 3600)
+    assert (spool.next_chunk(), spool.next_chunk(), gaps) == (None, None, [])
+    monkeypatch.setattr(spooling, "_PATIENCE", 0)
+    assert spool.next_chunk() == (rest, b"".join(LINES[:250])[rest : rest + 1000])
+    assert (gaps, caplog.text.count("Cannot read")) == ([rest], 1)
+
+
+def test_a_segment_that_is_unreadable_for_a_moment_loses_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(spooling, "_PATIENCE", 3600)
+    with closing(Spool(tmp_path / "spool", limit=4000, stored=0)) as spool:
+        spool.write(LINES[0])
+    [segment] = (tmp_path / "spool").iterdir()
+    aside = segment.rename(tmp_path / "aside")
+    segment.mkdir()
+    assert spool.next_chunk() is None
+    segment.rmdir()
+    aside.rename(segment)
+    assert spool.next_chunk() == (0, LINES[0])
 
 
 def test_a_spool_that_lost_its_files_carries_on_after_what_is_stored(tmp_path):

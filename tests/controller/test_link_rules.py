@@ -30,6 +30,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.portable]
 
 NAMES = ["game-1@local", "game-2@local"]
 NAME = st.sampled_from(NAMES)
+LOG_LIMIT = st.sampled_from([DEFAULT_LOG_LIMIT, 4000])  # or 17 lines
 FRAMES, BYTES = st.integers(0, 4), st.integers(0, 2000)
 is_running = precondition(lambda self: self.run and self.run.order.phase == "running")
 
@@ -78,9 +79,9 @@ class BadNetwork(RuleBasedStateMachine):
         change(run.order)
         self.wired.controller_side.do(partial(self.wired.controller.enforce, run))
 
-    @initialize(log_limit=st.sampled_from([DEFAULT_LOG_LIMIT, 4000]))  # or 17 lines
-    def begin(self, log_limit):
-        self.log_limit = log_limit
+    @initialize(log_limit=LOG_LIMIT, reads_spools=st.booleans())
+    def begin(self, log_limit, reads_spools):
+        self.log_limit, self.wired.reads_spools = log_limit, reads_spools
         self.start()
         self.heal()
 

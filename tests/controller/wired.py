@@ -113,6 +113,7 @@ class Wired:
 
     def __init__(self, home):
         self.home = home
+        self.reads_spools = True  # as from this PC's agent; a VM's sends its output
         self.wires = []  # the agent's end and the controller's; the last is the one in use
         home.controller().folder.mkdir()
         self._start_controller()
@@ -122,7 +123,8 @@ class Wired:
         near, far = End(self.agent_side), End(self.controller_side)
         self.wires.append((near, far))
         self.controller_side.do(lambda: self.controller.host(LOCAL).converse(far.link, 1))
-        self.agent_side.do(lambda: uplink._converse(self.agent, Call(near.link, "", {}), self))
+        call = Call(near.link, "", {"reads_spools": self.reads_spools})
+        self.agent_side.do(lambda: uplink._converse(self.agent, call, self))
 
     async def linked(self, call):
         """As the agent's post, which has nothing to do."""

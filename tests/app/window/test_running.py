@@ -18,8 +18,8 @@ def test_start_shows_the_fleet_and_a_killed_client_comes_back_until_stop(fleets,
     user = open_window(fleet.path)
     header, reward = user.sees.header, user.sees.board.plots["reward"]
     user.wait_for_state("Stopped")
+    user.wait(lambda: "Start fleet" in reward.hint.text())
     assert reward.hint.isVisible()
-    assert "Start fleet" in reward.hint.text()
     assert not header.stop.isEnabled()
 
     user.start()

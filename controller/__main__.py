@@ -4,13 +4,15 @@ import asyncio
 import gc
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 from ..launchers.agent.daemons import first_of
-from ..launchers.agent.files import remove_file, write_json
+from ..launchers.agent.files import write_json
 from ..launchers.agent.system import heap
 from ..launchers.agent.wire.enrolment import Enrolment
 from ..launchers.plan import LOCAL
+from . import reserve
 from .home import API_FILE_VERSION, Home
 from .selecting import new_loop
 
@@ -19,10 +21,10 @@ _TRIM_INTERVAL = 30.0
 
 
 async def _run(home: Home) -> None:
-    remove_file(home.api_file)  # its port may be somebody else's by now
+    reserve.withdraw(home.api_file)  # its port may be somebody else's by now
     # Only under the lock, so that a controller that is not needed costs little.
     gc.disable()  # what imports make stays, so looking it over would only delay the start
-    from . import reserve, run_clock
+    from . import run_clock
     from .api import Api
     from .controller import Controller
     from .hosts import identity, local_agent
@@ -51,13 +53,13 @@ async def _run(home: Home) -> None:
     admission = Admission(controller)
     port = Door(tls, admission.admit_local).open_on_loopback()
     enrolment = Enrolment(LOCAL, admission.local_token, "127.0.0.1", port, fingerprint, str(folder))
-    await reserve.once_there_is_room(lambda: enrolment.save(home.agent().folder))
+    await reserve.once_there_is_room(partial(enrolment.save, home.agent().folder))
     enrolling = Enrolling(controller, Door(tls, admission.admit_enrolled), fingerprint)
 
     told_to_quit = asyncio.Event()
     api = Api(groups(controller, enrolling, told_to_quit.set))
     entry = {"port": await api.open(), "token": api.token, "pid": os.getpid()}
-    await reserve.once_there_is_room(lambda: write_json(home.api_file, API_FILE_VERSION, entry))
+    await reserve.once_there_is_room(partial(write_json, home.api_file, API_FILE_VERSION, entry))
 
     await first_of(
         local_agent.keep(controller),

@@ -114,6 +114,8 @@ class Controller:
 
     async def count_silence(self) -> None:
         """By ticks, since on Windows even the monotonic clock runs on while the PC sleeps."""
+        for host in self._hosts.values():
+            host.begin_counting()
         while True:
             await asyncio.sleep(1)
             for host in list(self._hosts.values()):

@@ -15,6 +15,7 @@ from .home import API_FILE_VERSION, Home
 
 _PATIENCE = 30.0  # for a controller to take its lock, or to end
 _LOADING_TIME = 120.0  # once it has the lock; a virus scanner can make a first start very slow
+_FULL_DISK_TIME = 10.0  # for one to start all the same, in the room that its files have
 _PING_INTERVAL = 3.0
 _FROZEN_TIME = 20.0
 _RETRY_PAUSE = 0.02
@@ -63,11 +64,10 @@ def post(home: Home, route: str, body: dict[str, Any]) -> Any:
             ) from None
         failing_since = failing_since or time.monotonic()
         waited = time.monotonic() - failing_since
+        if waited > _FULL_DISK_TIME:
+            _require_room(home)
         if waited > _LOADING_TIME or (waited > _PATIENCE and not controller.is_running):
-            raise ControllerError(
-                f"The controller did not start. Check that the disk has room, and see"
-                f" {controller.log_file}."
-            )
+            raise ControllerError(f"The controller did not start. See {controller.log_file}.")
         # Where a start is slow, asking often makes it slower still.
         time.sleep(min(max(_RETRY_PAUSE, waited / 25), _LONGEST_PAUSE))
 
@@ -87,6 +87,18 @@ def quit_daemons(home: Home) -> None:
                 if time.monotonic() > deadline:
                     raise ControllerError(f"Process {pid} of RL Fleet has not ended.")
                 time.sleep(_RETRY_PAUSE)
+
+
+def _require_room(home: Home) -> None:
+    """A controller that waits for room cannot even write that it does."""
+    from . import reserve  # with asyncio, which would slow every command
+
+    if reserve.is_spent(home.controller().folder):
+        remark = " Until then, its fleets run on." if home.agent().is_running else ""
+        raise ControllerError(
+            f"The disk of {home.root} is full, so RL Fleet cannot take any command, not even Stop."
+            f" Free a few MiB on it, and try again.{remark}"
+        )
 
 
 def _exchange(controller: Daemon, entry: dict[str, Any], route: str, body: dict[str, Any]) -> Any:

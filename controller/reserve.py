@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from ..launchers.agent.files import remove_file
+from ..launchers.agent.files import overwrite_text, remove_file
 
 _FILE_NAME = "reserve"
 _SIZE = 512 * 1024
@@ -48,8 +48,24 @@ def is_full(folder: Path) -> bool:
     return False
 
 
-async def once_there_is_room(write: Callable[[], None]) -> None:
-    """Whatever has filled the disk may have taken the reserve too."""
+def is_spent(folder: Path) -> bool:
+    """Whether the disk is full, and no reserve is left to change that."""
+    with suppress(OSError):
+        if (folder / _FILE_NAME).stat().st_size >= _NEEDED:
+            return False
+    return is_full(folder)
+
+
+def withdraw(file: Path) -> None:
+    """Remove a file that is soon written again. On a full disk, blank it, to keep its room."""
+    with suppress(OSError):
+        if file.exists() and is_full(file.parent):
+            return overwrite_text(file, b"")
+    return remove_file(file)
+
+
+async def once_there_is_room(write: Callable[..., None]) -> None:
+    """Whatever has filled the disk may have taken the reserve too. `write` takes `in_place`."""
     has_waited = False
     while True:
         try:
@@ -57,6 +73,8 @@ async def once_there_is_room(write: Callable[[], None]) -> None:
         except OSError as error:
             if error.errno not in _NO_ROOM:
                 raise
+            with suppress(OSError):  # the file is new, or the disk copies whatever is written
+                return write(in_place=True)
             if not has_waited:
                 log.warning("Waiting for room on the disk: %s", error)
             has_waited = True

@@ -123,6 +123,11 @@ class Host:
         if not (self.is_online or self.is_away):
             self._patience = _LOADING_TIME
 
+    def begin_counting(self) -> None:
+        """No agent could call while the controller waited for room on the disk."""
+        if not self.is_online:
+            self._heard_at = time.monotonic()
+
     def count_a_second(self) -> None:
         if not self.is_online:
             self.offline_for += 1

@@ -28,8 +28,21 @@ def replace_file(path: Path, content: bytes, *, sync: bool = False) -> None:
     despite_sharing(lambda: os.replace(draft, path))
 
 
-def write_json(path: Path, version: int, data: dict[str, Any], *, sync: bool = False) -> None:
-    replace_file(path, json.dumps({"version": version, **data}).encode(), sync=sync)
+def overwrite_text(path: Path, text: bytes) -> None:
+    """In the room that a small file has already: one write, padded with spaces to its length."""
+    with open(path, "r+b", buffering=0) as file:
+        file.write(text.ljust(os.fstat(file.fileno()).st_size))
+
+
+def write_json(
+    path: Path, version: int, data: dict[str, Any], *, sync: bool = False, in_place: bool = False
+) -> None:
+    """`in_place` is the last resort on a disk with no room for a draft. The file must exist."""
+    text = json.dumps({"version": version, **data}).encode()
+    if in_place:
+        overwrite_text(path, text)
+    else:
+        replace_file(path, text, sync=sync)
 
 
 def read_json(path: Path, version: int) -> dict[str, Any] | None:

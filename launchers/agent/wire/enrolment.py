@@ -26,9 +26,9 @@ class Enrolment:
     other_addresses: list[str] = field(default_factory=list)  # of the same PC, tried as well
     firewall_advice: str = ""  # only the PC knows its subnets and its programs
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, in_place: bool = False) -> None:
         make_private_folder(folder)
-        write_json(folder / FILE_NAME, _VERSION, asdict(self))
+        write_json(folder / FILE_NAME, _VERSION, asdict(self), in_place=in_place)
 
     @classmethod
     def load(cls, folder: Path) -> Enrolment | None:

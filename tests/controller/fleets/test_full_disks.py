@@ -7,13 +7,16 @@ import time
 from contextlib import ExitStack, closing
 
 import psutil
+import pytest
 
-from rlfleet.controller import controller
+from rlfleet.controller import controller, exchange
+from rlfleet.controller.connection import Connection, ControllerError
 from rlfleet.controller.home import Home
 from rlfleet.controller.hosts import identity
 from rlfleet.controller.orders import Order, OrderBook
 from rlfleet.controller.stored.store import Store
 from rlfleet.launchers.agent.daemons import CONTROLLER
+from rlfleet.launchers.agent.system import locks
 from tests.controller.deliveries import PLAN
 from tests.controller.wired import Side
 from tests.fleets import CLIENT_ALONE
@@ -54,6 +57,22 @@ def test_a_controller_that_finds_no_room_starts_once_there_is_some(tmp_path):
             daemon.kill()
 
 
+def test_while_none_can_start_a_command_names_the_full_disk(tmp_path, monkeypatch):
+    home = Home(tmp_path)
+    home.controller().folder.mkdir()
+    monkeypatch.setattr(exchange, "_FULL_DISK_TIME", -1)
+    monkeypatch.setattr(exchange, "_LOADING_TIME", 0.2)
+    lock = locks.acquire(home.controller().lock_file)  # as one that waits for room does
+    try:
+        with no_room(), pytest.raises(ControllerError) as full:
+            Connection(home).stop(tmp_path)
+        with pytest.raises(ControllerError, match="did not start"):
+            Connection(home).stop(tmp_path)
+    finally:
+        locks.release(lock)
+    assert f"The disk of {tmp_path} is full" in str(full.value)
+
+
 def test_a_new_controller_waits_for_room_however_long_and_ends_no_run(tmp_path, monkeypatch):
     home, fleet = Home(tmp_path), tmp_path / "fleet.toml"
     home.controller().folder.mkdir()
@@ -76,6 +95,18 @@ def test_a_new_controller_waits_for_room_however_long_and_ends_no_run(tmp_path, 
     loop.die()
     with closing(runs[fleet]):
         assert len(pauses) == 3
+
+
+def test_the_wait_for_room_is_not_held_against_the_agent(tmp_path, monkeypatch):
+    home, loop = Home(tmp_path), Side()
+    home.controller().folder.mkdir()
+    new = loop.do(lambda: controller.Controller(home))
+    local = new.host("local")
+    an_hour_on = time.monotonic() + 3600
+    monkeypatch.setattr(time, "monotonic", lambda: an_hour_on)
+    loop.do(new.count_silence)
+    loop.die()
+    assert local.silence == 0
 
 
 def test_a_stop_that_the_disk_refused_is_not_undone_by_the_next_controller(tmp_path):

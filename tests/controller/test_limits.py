@@ -304,6 +304,10 @@ def answer_to(port, *pieces):
     return b""
 
 
+def report(name, size):
+    return json.dumps({"step": 1, "values": {name: 1}}).encode().ljust(size) + b"\n"
+
+
 def test_the_report_port_and_the_api_hear_4_kib_from_a_stranger_and_no_more(fleets, capped):
     capped()
     source = """
@@ -318,7 +322,16 @@ def test_the_report_port_and_the_api_hear_4_kib_from_a_stranger_and_no_more(flee
     assert answer_to(port, hello.ljust(4 * KIB) + b"\n") == b"\n"
     assert answer_to(port, hello.ljust(4 * KIB + 1) + b"\n") == b""
     assert answer_to(port, hello, *[b" " * MIB] * FLOOD, b"\n") == b""
-    assert answer_to(port, hello + b"\n") == b"\n"
+    with socket.create_connection(("127.0.0.1", port), 30) as reporter:
+        reporter.sendall(hello + b"\n" + report("at", 512 * KIB) + report("after", 0))
+        assert reporter.recv(1) == b"\n"
+        wait_for(lambda: len(fleet.series()) == 2, "both reports")
+        with suppress(ConnectionError):  # it is left out, or its sender is dropped
+            reporter.sendall(report("past", 512 * KIB + 1))
+    assert answer_to(port, hello + b"\n", *[b" " * MIB] * FLOOD) == b""
+    assert answer_to(port, hello + b"\n" + report("last", 0)) == b"\n"
+    wait_for(lambda: "last/game-1@local" in fleet.series(), "the last report")
+    assert {name.split("/")[0] for name in fleet.series()} == {"at", "after", "last"}
     assert fleet.status()["hosts"][0]["agent_pid"] == before
 
     api = json.loads(fleets.connection.home.api_file.read_bytes())

@@ -27,7 +27,7 @@ from .screens import find_a_screen, pauses, rest
 
 BAR = 100  # milliseconds
 PATIENCE = 60
-PEER_LINES = 6000  # that it keeps, as the pane does
+PEER_LINES = 6000  # that it keeps, as the pane does at most
 
 # Of each thousand lines, one is followed by a traceback.
 FLOOD = r"""

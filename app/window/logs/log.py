@@ -230,8 +230,10 @@ class Log:
             self._behind = self._behind + gained if stretch.more else 0
             if self._behind > _MOST_BEHIND and not self.ordered:
                 self._reload()
-        first, last = self.top - MARGIN, self.top + self.height + MARGIN
-        if stretch.trim(*(self._key_at(number) for number in (first, last))):
+        first, last = map(self._key_at, (self.top - MARGIN, self.top + self.height + MARGIN))
+        # What has scrolled by unread is not worth its memory, and can be fetched again.
+        has_shed = later and self.following and first and stretch.shed(first)
+        if stretch.trim(first, last) or has_shed:
             self._lay_out()
 
     def _key_at(self, number: int) -> Key | None:

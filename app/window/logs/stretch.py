@@ -7,6 +7,8 @@ a filter hides and however often a failure repeats.
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
+from sys import intern
+from typing import cast
 
 from ....controller.views import LogLine, LogPage
 from .rows import Filter, Key, Reading, Row, gathered
@@ -90,7 +92,7 @@ class Stretch:
                 edge.start = page["earlier"]
             return
         if at_end and not edge.is_final and _weight(edge.lines + page["lines"]) <= PAGE:
-            edge.lines, edge.end = edge.lines + page["lines"], page["cursor"]
+            edge.lines, edge.end = [*edge.lines, *map(_lean, page["lines"])], page["cursor"]
         else:
             new = _Page(page["earlier"], page["cursor"], page["lines"])
             self._pages.insert(len(self._pages) if at_end else 0, new)
@@ -113,6 +115,14 @@ class Stretch:
                 below -= 1
                 self.more = True
         return len(self._pages) < count
+
+    def shed(self, first: Key) -> bool:
+        """Drops the pages above the row `first`, but for those that new lines are read with."""
+        inwards = reversed(self._pages[:-1])
+        beside, beyond = _within_reach(inwards), _within_reach(inwards)
+        spare = min(self._page_of(first), len(self._pages) - 1 - len(beside) - len(beyond))
+        del self._pages[:spare]
+        return spare > 0
 
     def _page_of(self, key: Key) -> int:
         return next(
@@ -183,6 +193,13 @@ def _near_the_edge(pages: Iterable[_Page]) -> Iterator[_Page]:
             return
         yield page
         weight += _weight(page.lines)
+
+
+def _lean(line: LogLine) -> LogLine:
+    """Each answer brings its own copies of the names, which outweigh a line that came alone."""
+    fields = {intern(name): value for name, value in line.items()}
+    fields.update(process=intern(line["process"]), stream=intern(line["stream"]))
+    return cast(LogLine, fields)
 
 
 def _weight(lines: list[LogLine]) -> int:

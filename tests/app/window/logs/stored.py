@@ -1,5 +1,6 @@
 """Logs on disk, read by the controller's own code, and a pane's model over them without Qt."""
 
+import json
 from datetime import datetime
 from pathlib import Path
 
@@ -48,8 +49,11 @@ class Stored:
     def logs(self, fleet, process, *, cursor=None, before=None, at=None, limit=None):
         names = [process] if process else self.names
         if before:
-            return page_before(self.run, names, before, limit)
-        return read_page(self.run, names, cursor, None, at and datetime.fromisoformat(at), limit)
+            page = page_before(self.run, names, before, limit)
+        else:
+            moment = at and datetime.fromisoformat(at)
+            page = read_page(self.run, names, cursor, None, moment, limit)
+        return json.loads(json.dumps(page))
 
     def read(self, route, fleet, process, cursor, **query):
         assert route == "sift"

@@ -7,7 +7,7 @@ import pytest
 
 from rlfleet.app.window.logs.rows import Filter
 from rlfleet.app.window.logs.seeking import reveal, seek
-from rlfleet.app.window.logs.stretch import MOST_WEIGHT
+from rlfleet.app.window.logs.stretch import MOST_WEIGHT, PAGE
 from rlfleet.app.window.logs.text import Level
 from rlfleet.monitors.failures.fingerprints import fingerprint
 from rlfleet.monitors.failures.parser import Parser
@@ -62,6 +62,38 @@ def test_a_flood_is_skipped_while_following_and_waits_while_reading(stored):
     assert screen(caught_up(log)) == reading
     log.follow()
     assert screen(caught_up(log))[-1] == "line 40000"
+
+
+def test_following_lets_go_of_what_has_scrolled_by_and_scrolling_up_brings_it_back(stored):
+    log = stored.open()
+    for first in range(1, 2000, 50):
+        stored.write(numbered(first, first + 49))
+        assert screen(caught_up(log))[-1] == f"line {first + 49}"
+    assert lines_held(log) <= 3 * PAGE
+    while not log.is_whole:
+        log.scroll_to(0)
+        caught_up(log)
+    assert texts(log) == numbered(1, 2000)
+
+
+def test_following_keeps_all_of_a_long_traceback_until_its_end_has_come(stored):
+    log = stored.open()
+    stored.write(numbered(1, 200))
+    stored.write(traceback()[:1])
+    for first in range(0, 1200, 100):
+        caught_up(log)
+        stored.write([f'  File "game.py", line {n}, in play' for n in range(first, first + 100)])
+    stored.write(["KeyError: 7"])
+    assert texts(caught_up(log))[-2:] == ["line 200", "KeyError: 7  game.py:1199"]
+
+
+def test_lines_that_come_one_by_one_share_their_names(stored):
+    log = stored.open()
+    for line in numbered(1, 20):
+        stored.write([line])
+        caught_up(log)
+    names = [[*row.line, row.line["process"], row.line["stream"]] for row in log.rows[1:]]
+    assert len({id(name) for each in names for name in each}) == len(names[0])
 
 
 @pytest.mark.slow

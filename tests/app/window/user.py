@@ -22,7 +22,8 @@ class User:
         self._qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
 
     def click(self, widget):
-        self.wait(lambda: widget.isEnabled() and widget.isVisible())
+        """A widget that has just been shown has no room until its layout has had a turn."""
+        self.wait(lambda: widget.isEnabled() and widget.isVisible() and not widget.rect().isEmpty())
         self._qtbot.mouseClick(widget, Qt.MouseButton.LeftButton)
 
     def action(self, text):

@@ -137,7 +137,7 @@ def test_a_damaged_latest_run_is_told_of_until_it_is_deleted(fleets, open_window
     user.wait(lambda: header.verdict.caption.text == "Run 2 is damaged")
     assert session.overview.notice.title == "The latest run, 2, is damaged"
     assert session.overview.can_start
-    assert "damaged" in user.sees.findChild(TroubleTabs).hint.text()
+    user.wait(lambda: "damaged" in user.sees.findChild(TroubleTabs).hint.text())
 
     fleets.connection.delete_run(past.fleet_file, 2)
     user.wait(lambda: header.figures["Best reward"].sign.text == "42" and session.incidents)

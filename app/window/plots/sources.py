@@ -103,6 +103,7 @@ class Sources(QObject):
         self.closed.emit()
         for key in list(self._open):
             self._drop(key)
+        self.changed.emit()  # so that the plots let go of their points too
 
     def _follow(self) -> None:
         if self._is_closed:

@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+import weakref
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -225,3 +226,14 @@ def test_no_point_is_lost_or_doubled_by_hiding_or_by_a_killed_controller(fleets,
     board.show()
     user.wait(lambda: len(curve) == len(fleet.series()["reward"]))
     assert (board.sources.guide, curve.resumes()) == (curve, [])
+
+
+def test_the_points_of_a_fleet_that_is_left_are_freed_at_once(fleets, open_window):
+    """Python's next full collection may be hours away, and a week's points are hundreds of MB."""
+    fleet = fleets.write(FLEET, server=SERVER).run()
+    user = open_window(fleet.path)
+    board = user.sees.board
+    user.wait(lambda: board.plots["reward"].drawing)
+    curve = weakref.ref(board.sources.first.curves.loaded["reward"])
+    user.window.open_fleet(fleet.path.with_name("other.toml"))
+    user.wait(lambda: curve() is None)

@@ -86,10 +86,12 @@ def test_what_no_longer_works_is_left_out(pc):
 
 def test_a_python_on_path_is_listed_once_and_our_own_venv_never(pc):
     path = os.pathsep.join(map(str, [Path(sys.executable).parent, BASE.parent, BASE.parent]))
-    found = find(pc, PATH=path, VIRTUAL_ENV=sys.prefix if sys.prefix != sys.base_prefix else "")
-    [base] = [each for each in found if os.path.samefile(each.python, BASE)]
+    own_venv = sys.prefix if sys.prefix != sys.base_prefix else ""
+    found = find(pc, PATH=path, VIRTUAL_ENV=own_venv)
+    names = BASE, sys.base_prefix  # a conda environment goes by its folder
+    [base] = [each for each in found if any(os.path.samefile(each.python, it) for it in names)]
     assert base.version.split(".")[:2] == list(platform.python_version_tuple()[:2])
-    assert sys.prefix not in [each.python for each in found]
+    assert own_venv not in [each.python for each in found]
 
 
 @pytest.mark.skipif(not WINDOWS, reason="needs Windows")

@@ -16,7 +16,9 @@ def unreadable(disk: Path) -> Iterator[str]:
             yield f"stores: {path} does not open: {error}"
     for path in disk.rglob("*.sqlite"):
         try:
-            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout=30, uri=True)) as store:
+            with closing(
+                sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout=30, uri=True)
+            ) as store:
                 (verdict,) = store.execute("PRAGMA integrity_check").fetchone()
         except sqlite3.Error as error:
             verdict = error

@@ -23,26 +23,16 @@ from rlfleet.controller.settings import Address, SettingsFile
 from rlfleet.launchers.agent.system import locks
 from rlfleet.launchers.agent.wire.enrolment import fingerprint
 from rlfleet.launchers.agent.wire.link import Declined, LinkError
-from tests.app.cli.shell import COMMAND
 from tests.controller.callers import Caller, enrol, states, until
 from tests.controller.test_guards import post
 from tests.fleets import CLIENT_ALONE
-from tests.monitors.recordings import samples
+from tests.memory_cap import CAPPED, KIB, MIB, cap
 from tests.waiting import alive, wait_for
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(sys.platform != "linux", reason="the cap is a limit of Linux's"),
-]
+pytestmark = CAPPED
 
-KIB, MIB = 2**10, 2**20
-CAP = 384 * MIB  # of each process, counting what it has only reserved, such as its threads' stacks
 FLOOD = 400  # MiB, so that nobody can hold it
 ONCE = CLIENT_ALONE + "repeat = false\n"
-
-
-def cap(pid):
-    psutil.Process(pid).rlimit(psutil.RLIMIT_DATA, (CAP, psutil.RLIM_INFINITY))
 
 
 @pytest.fixture
@@ -60,15 +50,6 @@ def capped(connection):
     started = []
     yield start
     assert started == [pid()], "a new controller has taken its place"
-
-
-def command(*words):
-    """The exit status and all that it said."""
-    ended = subprocess.run(
-        [*COMMAND, *map(str, words)], capture_output=True, text=True, preexec_fn=lambda: cap(None)
-    )
-    assert "Traceback" not in ended.stderr
-    return ended.returncode, ended.stdout + ended.stderr
 
 
 def run_once(fleets, source, fleet_file=ONCE):
@@ -342,33 +323,3 @@ def test_the_report_port_and_the_api_hear_4_kib_from_a_stranger_and_no_more(flee
         head = (start + b"Rest: ").ljust(4 * KIB + past - len(end), b"x") + end
         assert answer_to(api["port"], head) == b"HTTP/1.1 " + status
     assert answer_to(api["port"], start, *[b"x" * MIB] * FLOOD) == b"HTTP/1.1 431"
-
-
-def test_a_trainer_config_may_have_a_mebibyte(tmp_path):
-    config, text = tmp_path / "config.yaml", "behaviors:\n  Catch:\n    max_steps: 1\n#"
-    config.write_text(text.ljust(MIB))
-    assert command("check", config)[0] == 0
-    config.write_text(text.ljust(MIB + 1))
-    status, said = command("check", config)
-    assert (status, "over 1 MiB" in said) == (1, True)
-
-
-def test_a_recording_may_have_records_of_16_mib_and_a_thousand_actions(tmp_path):
-    def with_a_record_of(size):
-        def record(pixels):
-            return samples.step(0, png=bytes(pixels), shape=(3, 84, 84), done=1)
-
-        overhead = len(record(8 * MIB)) - len(samples.varint(8 * MIB)) - 8 * MIB
-        return samples.demo([record(size - overhead)] * 2)
-
-    def with_actions(count):
-        return samples.demo([samples.step(continuous=[0] * count, done=1)] * 2, (), count)
-
-    for at, past, words in [
-        (with_a_record_of(16 * MIB), with_a_record_of(16 * MIB + 1), "16,777,217 bytes"),
-        (with_actions(1000), with_actions(1001), "1,001 actions"),
-    ]:
-        status, said = command("check", samples.write(tmp_path, at))
-        assert status == 0, said
-        status, said = command("check", samples.write(tmp_path, past))
-        assert (status, words in said) == (1, True)

@@ -76,15 +76,17 @@ def test_following_lets_go_of_what_has_scrolled_by_and_scrolling_up_brings_it_ba
     assert texts(log) == numbered(1, 2000)
 
 
-def test_following_keeps_all_of_a_long_traceback_until_its_end_has_come(stored):
+def test_following_keeps_the_start_of_a_traceback_that_other_output_has_interrupted(stored):
     log = stored.open()
-    stored.write(numbered(1, 200))
-    stored.write(traceback()[:1])
-    for first in range(0, 1200, 100):
+    stored.write(numbered(1, PAGE - 10))
+    stored.write(traceback()[:3], stream="err")
+    for first in range(1, 180, 20):
         caught_up(log)
-        stored.write([f'  File "game.py", line {n}, in play' for n in range(first, first + 100)])
-    stored.write(["KeyError: 7"])
-    assert texts(caught_up(log))[-2:] == ["line 200", "KeyError: 7  game.py:1199"]
+        stored.write(numbered(first, first + 19))
+    caught_up(log)
+    stored.write(traceback()[3:], stream="err")
+    failures = [row.text for row in caught_up(log).rows if row.line["stream"] == "err"]
+    assert failures == ["ValueError: no ball  game.py:3"]
 
 
 def test_lines_that_come_one_by_one_share_their_names(stored):

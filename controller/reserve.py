@@ -57,10 +57,10 @@ def is_spent(folder: Path) -> bool:
 
 
 def withdraw(file: Path) -> None:
-    """Remove a file that is soon written again. On a full disk, blank it, to keep its room."""
+    """Remove a file that is soon written again. On a full disk it keeps its room, as `{}`."""
     with suppress(OSError):
         if file.exists() and is_full(file.parent):
-            return overwrite_text(file, b"")
+            return overwrite_text(file, b"{}")
     return remove_file(file)
 
 

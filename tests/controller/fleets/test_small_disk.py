@@ -1,9 +1,10 @@
 """Stop on a real disk that is full to its last block, where not even a reserve is left."""
 
+import json
 import os
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -12,7 +13,6 @@ import pytest
 from benchmarks.chaos.disks import Disk
 from rlfleet.controller.connection import Connection
 from rlfleet.controller.home import Home
-from rlfleet.launchers.agent.files import read_json
 from tests.fleets import CLIENT_ALONE, Fleets
 from tests.needs import do_without
 from tests.waiting import alive, wait_for
@@ -50,7 +50,8 @@ def leave_no_block(disk, home):
 
 def stop_after_two_kills(disk, fleet):
     def serving():
-        return (read_json(home.api_file, 1) or {}).get("pid")
+        with suppress(FileNotFoundError):
+            return json.loads(home.api_file.read_bytes()).get("pid")  # it is JSON at every moment
 
     home = fleet.connection.home
     fleet.run().wait_for_output("game-1", "stored before")

@@ -20,6 +20,7 @@ TAIL_SIZE = 256 * 1024
 _PATIENCE = 1.0  # for the end of a line, before showing what there is of it
 _PROGRESS_CHECKS = 10  # a progress bar never rests, and is shown after so many waits
 _BLOCK_SIZE = 512
+_TIMED = 16  # of the last arrivals, which is more than last words take
 _FLOOD = 48 * 1024  # at one reading, from a pipe that holds 64 KiB
 _WIDE_PIPE = 256 * 1024  # as much as asyncio reads at once
 _F_SETPIPE_SZ = 1031  # which Python names only from 3.10 on
@@ -47,11 +48,20 @@ class OutputReader(asyncio.Protocol):
         self._is_mid_block = False
         self._tail: deque[bytes] = deque()
         self._tail_size = 0
+        self._arrivals: list[float] = []
         self._narrow_pipe: IO[bytes] | None = None
 
     @property
     def tail(self) -> str:
         return b"".join(self._tail)[-TAIL_SIZE:].decode(errors="replace")
+
+    def tail_since(self, moment: float) -> str:
+        """Without the last lines that came before a time of the loop's."""
+        count = sum(arrival >= moment for arrival in self._arrivals)
+        if count == len(self._arrivals):
+            return self.tail
+        pieces = list(self._tail)[-count:] if count else []
+        return b"".join(pieces)[-TAIL_SIZE:].decode(errors="replace")
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._narrow_pipe = transport.get_extra_info("pipe")
@@ -90,6 +100,7 @@ class OutputReader(asyncio.Protocol):
             return
         self._checks = 0
         self._on_lines(lines)
+        self._arrivals = [*self._arrivals[1 - _TIMED :], self.heard_at]
         self._tail.append(lines)
         self._tail_size += len(lines)
         while self._tail_size - len(self._tail[0]) >= TAIL_SIZE:

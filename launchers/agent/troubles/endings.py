@@ -44,6 +44,7 @@ class LastWords(NamedTuple):
     text: str
     quiet_for: float
     lines_since: int = 0
+    fresh: str | None = None  # the part of the text within `reach_of_last_words`, if not all
 
 
 class Sighting(NamedTuple):
@@ -87,6 +88,11 @@ def trouble_of(
         if cause := _first_real(trials) or next(iter(trials), None):
             return _blame(code, cause.diagnosis, cause.age <= _WINDING_DOWN and not made_progress)
     return _unexplained(code, streams[0]) if code else None
+
+
+def reach_of_last_words(idle_for: float | None) -> float:
+    """The age up to which a plain line may explain an end. Work that went on has outlived it."""
+    return _TIMING_OUT if idle_for is None else min(idle_for + _JUST_BEFORE, _TIMING_OUT)
 
 
 def suspect(sightings: Sequence[Sighting]) -> Diagnosis | None:
@@ -271,7 +277,8 @@ def _shown_by_the_exit(
     code: int, streams: Sequence[LastWords], made_progress: bool, catalogue: Catalogue
 ) -> Trouble | None:
     """A kind that is known by the exit code or by a plain line."""
-    lines = [line for words in reversed(streams) for line in _last_lines(words)]
+    fresh = (it if it.fresh is None else it._replace(text=it.fresh) for it in reversed(streams))
+    lines = [line for words in fresh for line in _last_lines(words)]
     found = code and catalogue.match_end(code, lines)
     if not found:
         return None

@@ -16,7 +16,7 @@ from ..record import Record
 from ..supervision import Trouble
 from ..watch import Watch
 from .casualties import Casualties, working_thread
-from .endings import LastWords, suspect, trouble_of
+from .endings import LastWords, reach_of_last_words, suspect, trouble_of
 from .trials import Trials
 
 if TYPE_CHECKING:
@@ -97,9 +97,12 @@ class Inquest:
     async def cause_of_end(self, code: int, out: OutputReader, err: OutputReader) -> Trouble | None:
         """Of an end that nobody asked for. None if it was a clean one."""
         attempt, watch, now = self._attempt, self.failures, asyncio.get_running_loop().time()
+        beat = attempt.silence.last_beat
+        since = now - reach_of_last_words(None if beat is None else time.monotonic() - beat)
         streams = [
-            LastWords(err.tail, now - err.heard_at, self._lines_since_error),
-            LastWords(out.tail, now - out.heard_at),  # a wrapper may have merged the two
+            LastWords(err.tail, now - err.heard_at, self._lines_since_error, err.tail_since(since)),
+            # A wrapper may have merged the two.
+            LastWords(out.tail, now - out.heard_at, fresh=out.tail_since(since)),
         ]
         made_progress = attempt.made_progress
         trouble = trouble_of(code, watch.sightings(), streams, made_progress, watch.catalogue)

@@ -128,3 +128,26 @@ def test_what_threads_say_when_a_stop_closes_their_files_is_no_failure(fleets):
     fleet.stop()
     assert any(line.startswith("OSError") for line in fleet.output())
     assert failures(fleet) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("works_on", "kind"), [(0, "disk-full"), (7, None)])
+def test_a_complaint_explains_an_end_only_if_no_work_went_on_after_it(fleets, works_on, kind):
+    client = f"""
+        import os, sys, time
+        from rlfleet.client import heartbeat
+        heartbeat()
+        print("Not saved: No space left on device", file=sys.stderr)
+        while {works_on} and not os.path.exists("heard"):
+            time.sleep(0.05)
+        for _ in range(10 * {works_on}):
+            time.sleep(0.1)
+            heartbeat()
+        sys.exit("The match is over")
+    """
+    fleet = fleets.write(CLIENT_ALONE, client=client)
+    fleet.start(auto_restart=False)
+    fleet.wait_for_output("game", "Not saved")
+    fleet.tell("heard")
+    (incident,) = wait_for(fleet.incidents, "its death")
+    assert (incident["kind"], "No space" in incident["summary"]) == (kind, bool(kind))
